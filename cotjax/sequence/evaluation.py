@@ -55,6 +55,10 @@ def run_free(
             outputs = model.apply(params, tokens, ids).argmax(axis=-1)
         blanks = batch.answer_at[:, None] - 1 + jnp.arange(batch.answer.values.shape[1])
         return batch.answer._replace(values=jnp.take_along_axis(outputs, blanks, 1, mode="clip"))
+    if layout.mode == "tree":
+        return layout.read_answers(
+            generate(model, params, **layout.tree_request(tokens[:, :room]), fault=fault), 1
+        )
     prompts = Prompts(tokens[:, :room], jnp.atleast_2d(ids), None)
     if layout.source.varies("input"):
         places = jnp.arange(batch.read) - (room - batch.prompt)[:, None]

@@ -1,7 +1,7 @@
 """A sequence model writes tokens and reads them back, in a scan over its state."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ from jax import Array, lax
 
 from cotjax.arrays import joined
 from cotjax.errors import InputError, listing, positive, whole_number
+from cotjax.sequence.levels import Partners, level_sizes
 from cotjax.sequence.model import SequenceModel, State
 from cotjax.sequence.prompts import Prompts, checked_prompts
 from cotjax.step.choosing import choose
@@ -33,6 +34,10 @@ class Generated(NamedTuple):
 
     tokens: Array
     log_probabilities: Array
+
+
+# (a step, its logits) -> the tokens that stand
+_Write: TypeAlias = Callable[[Array, Array], Generated]
 
 
 class _Choices(NamedTuple):
@@ -62,6 +67,7 @@ def generate(
     fault: Fault | None = None,
     symbols: int | None = None,
     stop: int | Sequence[int] | None = None,
+    tree: tuple[int, int] | None = None,
     log_probabilities: bool = False,
     precision: str = "highest",
 ) -> Any:
@@ -78,6 +84,8 @@ def generate(
         symbols: a fault picks among the tokens under this number; by default among all.
         stop: a token, or several. A row that has written one repeats it to the end, and the model
             stops running once every row has. So the data decides the span.
+        tree: write a level of the mode `tree` in each pass. These two tokens pad a level of odd
+            length, and end the last. `Layout.request` gives them.
         log_probabilities: return a pair, the tokens and the log-probability of each.
         precision: of matrix products. "high" and "default" are faster on a GPU or a TPU, and there
             a row's tokens may change with its batch.
@@ -99,7 +107,10 @@ def generate(
     vocabulary = model.vocabulary_size(params)
     # Under the caller's own jit every length compiles anyway, and padding would blur the span.
     is_eager = not any(map(is_traced, jax.tree.leaves((params, key, fault, temperature))))
-    given = checked_prompts(model, vocabulary, prompts, ids, steps, bucket=is_eager)
+    given = checked_prompts(model, vocabulary, prompts, ids, steps, bucket=is_eager and not tree)
+    if tree is not None:
+        tree = _checked_tree(tree, vocabulary, given, steps, ids is None and stop is None)
+        model.require_room(2 * steps)
     fault = None if fault is None else checked_fault(fault, given.tokens.shape[:1], steps)
     symbols = (
         vocabulary
@@ -110,29 +121,66 @@ def generate(
         for token in np.ravel(stop):
             whole_number("a stop token", token, most=vocabulary - 1)
     choices = _Choices(key, temperature, fault, None if stop is None else as_integers("stop", stop))
-    static = model, steps, symbols, precision, log_probabilities
+    static = model, steps, symbols, tree, precision, log_probabilities
     if model.holds_no_arrays:
         return _generate_compiled(*static, params, given, choices)
     return _call(snapshot(_generate, params, given, choices, static=static), params, given, choices)
+
+
+def _checked_tree(
+    tree: tuple[int, int], vocabulary: int, prompts: Prompts, steps: int, is_plain: bool
+) -> Partners:
+    if prompts.present is not None or not is_plain:
+        raise InputError("a tree takes prompts of one length, and no position ids or stop token")
+    length = prompts.tokens.shape[1]
+    if steps != (needed := sum(level_sizes(length)[1:]) + 1):
+        raise InputError(f"the tree of {length:,} tokens has {needed:,} steps, not {steps:,}")
+    return Partners(*(whole_number("a token of tree", each, most=vocabulary - 1) for each in tree))
 
 
 def _generate(
     model: SequenceModel,
     steps: int,
     symbols: int,
+    tree: Partners | None,
     precision: str,
     scored: bool,
     params: Params,
     prompts: Prompts,
     choices: _Choices,
 ) -> Array | Generated:
-    (count, length), (key, temperature, fault, stops) = prompts.tokens.shape, choices
+    key, temperature, fault, stops = choices
 
-    def write(state: State, logits: Array, before: _Carry, step: Array) -> tuple[_Carry, Generated]:
+    def write(step: Array, logits: Array) -> Generated:
         sampling = None if key is None else Sampling(jax.random.fold_in(key, step), temperature)
         token, _ = choose(step, logits, symbols, sampling=sampling, fault=fault)
         chances = jax.nn.log_softmax(logits.astype(jnp.float32))
-        chance, stopped = jnp.take_along_axis(chances, token[:, None], 1)[:, 0], before.stopped
+        return Generated(token, jnp.take_along_axis(chances, token[:, None], 1)[:, 0])
+
+    with jax.default_matmul_precision(precision):
+        if tree is None:
+            parts = _token_by_token(model, params, prompts, steps, stops, write)
+        else:
+            parts = _level_by_level(model, params, prompts.tokens, tree, write)
+    tokens, chances = jax.tree.map(lambda *rows: joined(rows, axis=0).T, *parts)
+    valid = prompts.valid(model, model.vocabulary_size(params))[:, None]
+    tokens = jnp.where(valid, tokens, INVALID)
+    return Generated(tokens, jnp.where(valid, chances, jnp.nan)) if scored else tokens
+
+
+def _token_by_token(
+    model: SequenceModel,
+    params: Params,
+    prompts: Prompts,
+    steps: int,
+    stops: Array | None,
+    write: _Write,
+) -> list[Generated]:
+    """What is written, in parts of [steps, count]."""
+    count, length = prompts.tokens.shape
+
+    def kept(state: State, logits: Array, before: _Carry, step: Array) -> tuple[_Carry, Generated]:
+        (token, chance), stopped = write(step, logits), before.stopped
         if stops is not None:
             token, chance = jnp.where(stopped, before.token, token), jnp.where(stopped, 0, chance)
             stopped |= jnp.isin(token, stops)
@@ -140,25 +188,36 @@ def _generate(
 
     def read_and_write(carry: _Carry, step: Array) -> tuple[_Carry, Generated]:
         ids = lax.dynamic_slice_in_dim(prompts.ids, length + step - 1, 1, axis=1)
-        return write(*model.extend(params, carry.state, carry.token[:, None], ids), carry, step)
+        return kept(*model.extend(params, carry.state, carry.token[:, None], ids), carry, step)
 
-    with jax.default_matmul_precision(precision):
-        read = model.extend(params, None, prompts.tokens, prompts.ids[:, :length], prompts.present)
-        nothing = _Carry(None, jnp.zeros(count, jnp.int32), jnp.zeros(count, bool))
-        carry, first = write(*read, nothing, jnp.int32(0))
-        parts = [jax.tree.map(lambda row: row[None], first)]
-        for stage in _stages(count, length, steps):
-            carry = carry._replace(state=model.with_room(carry.state, len(stage)))
-            loop: Any = lax.scan if stops is None else _scan_until_stopped
-            carry, part = loop(read_and_write, carry, jnp.asarray(stage))
-            parts.append(part)
-    tokens, chances = jax.tree.map(lambda *rows: joined(rows, axis=0).T, *parts)
-    valid = prompts.valid(model, read[1].shape[-1])[:, None]
-    tokens = jnp.where(valid, tokens, INVALID)
-    return Generated(tokens, jnp.where(valid, chances, jnp.nan)) if scored else tokens
+    read = model.extend(params, None, prompts.tokens, prompts.ids[:, :length], prompts.present)
+    nothing = _Carry(None, jnp.zeros(count, jnp.int32), jnp.zeros(count, bool))
+    carry, first = kept(*read, nothing, jnp.int32(0))
+    parts = [jax.tree.map(lambda row: row[None], first)]
+    for stage in _stages(count, length, steps):
+        carry = carry._replace(state=model.with_room(carry.state, len(stage)))
+        loop: Any = lax.scan if stops is None else _scan_until_stopped
+        carry, part = loop(read_and_write, carry, jnp.asarray(stage))
+        parts.append(part)
+    return parts
 
 
-_generate_compiled = jax.jit(_generate, static_argnums=range(5))
+def _level_by_level(
+    model: SequenceModel, params: Params, level: Array, partners: Partners, write: _Write
+) -> list[Generated]:
+    """Likewise. Levels differ in size, so they are unrolled and not scanned."""
+    read, parts, done = [], [], 0
+    for size in level_sizes(level.shape[1]):
+        partner = partners.end if size == 1 else partners.padding
+        read.append(jnp.pad(level, ((0, 0), (0, size % 2)), constant_values=partner))
+        logits = model.last_logits(params, joined(read, axis=1), size + size % 2)[:, 1::2]
+        numbers = done + jnp.arange(logits.shape[1], dtype=jnp.int32)
+        parts.append(jax.vmap(write, (0, 1))(numbers, logits))
+        level, done = parts[-1].tokens.T, done + len(numbers)
+    return parts
+
+
+_generate_compiled = jax.jit(_generate, static_argnums=range(6))
 _call = jax.jit(lambda program, *args: program(*args))
 
 

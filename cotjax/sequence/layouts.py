@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -11,11 +11,14 @@ from jax import Array
 
 from cotjax.arrays import joined
 from cotjax.errors import InputError
+from cotjax.sequence.levels import Partners, level_sizes, products, true_levels
 from cotjax.sequence.modes import Mode, find_mode, needed_part
+from cotjax.tasks.automata.monoid import Monoid, monoid_task
 from cotjax.tasks.cells import lookup
 from cotjax.tasks.example import Example, ExampleSource, Tokens
 from cotjax.tasks.sequence_task import token_rows
 from cotjax.tasks.sources import AnyTask, source_of
+from cotjax.tasks.task import Task
 from cotjax.tasks.validation import is_traced
 
 MARKS = END, START, BLANK = range(3)
@@ -69,7 +72,8 @@ class Layout:
     whose length varies is closed by another END. The token ids run over the chain's symbols, the
     answers, the input's tokens, and the marks. In the mode `tag` a sequence is the bare input in
     the task's own ids, and the logits index its answers. In the mode `blanks` it is the input and a
-    BLANK for each token of the answer, at which that token is the label.
+    BLANK for each token of the answer, at which that token is the label. In the mode `tree` a word's
+    tokens are spelled as the elements of its monoid, which are the symbols, and there is no START.
 
     Attributes:
         coupled: give a position the id of the tokens from which it predicts the next one.
@@ -99,6 +103,25 @@ class Layout:
     def source(self) -> ExampleSource:
         """What makes the task's examples."""
         return source_of(self.task)
+
+    @functools.cached_property
+    def monoid(self) -> Monoid:
+        """What the mode `tree` multiplies."""
+        return monoid_task(cast(Task, self.task))
+
+    @functools.cached_property
+    def for_training(self) -> "Layout":
+        """The same spelling, of the task whose random words it trains on.
+
+        A tree's upper levels hold products that short words never form. Words of random elements
+        hold them all.
+        """
+        return replace(self, task=self.monoid) if self.mode == "tree" else self
+
+    @property
+    def partners(self) -> Partners:
+        """What a symbol without a neighbour is paired with, in the mode `tree`."""
+        return Partners(self.monoid.start, self.offsets[2] + END)
 
     @property
     def compiles(self) -> bool:
@@ -132,6 +155,9 @@ class Layout:
         tokens, answers = self.source.vocabulary(self.longest)
         if self.mode == "tag":
             return 0, 0, max(tokens, answers)
+        if self.mode == "tree":
+            elements = self.monoid.rule.symbols
+            return elements, elements + answers, elements + answers
         first = 0 if self.mode == "blanks" else self.source.symbols
         if isinstance(self.mode, Mode):
             first = self.mode.symbols or first or tokens
@@ -154,6 +180,9 @@ class Layout:
         examples = self.source.examples_of(instances)
         self.require_known_tokens(examples)
         batch = _spelled(self, examples, None)
+        if self.mode == "tree":
+            whole = self.tree_request(batch.tokens[:, : batch.longest_prompt])
+            return whole if steps is None else whole | {"steps": steps}
         if steps is None:
             room = batch if self.compiles else self.shapes(self.longest)
             steps = room.tokens.shape[1] - room.longest_prompt
@@ -165,6 +194,16 @@ class Layout:
             "steps": steps,
             "ids": self._ids(examples, batch.longest_prompt + steps),
             "symbols": self.offsets[0] or None,
+        }
+
+    def tree_request(self, elements: Array) -> dict[str, Any]:
+        """`request` in the mode `tree`, for words that are spelled already."""
+        steps = sum(level_sizes(elements.shape[1])[1:]) + 1
+        return {
+            "prompts": elements,
+            "steps": steps,
+            "symbols": self.offsets[0],
+            "tree": self.partners,
         }
 
     def answers(self, instances: Any, written: Array) -> Any:
@@ -295,6 +334,8 @@ def _spelled(layout: Layout, examples: Example, taught: Array | None) -> Sequenc
 
 
 def _spelled_one(layout: Layout, example: Example, taught: Array | None) -> Sequences:
+    if layout.mode == "tree":
+        return _in_levels(layout, example)
     first_answer, first_token, first_mark = layout.offsets
 
     def marks(*kinds: int) -> Tokens:
@@ -354,6 +395,20 @@ def _answered_at_blanks(example: Example, given: Tokens, answer: Tokens, blank: 
     labels = jnp.where((places >= 0) & (places < room), lookup(answer.values, places), NO_LABEL)
     ends = given.length + room, jnp.int32(0), given.length + 1
     return Sequences(tokens, labels, *ends, example.answer, len(tokens) - 1)
+
+
+def _in_levels(layout: Layout, example: Example) -> Sequences:
+    """The second of each pair is taught the pair's product, and END the answer."""
+    read, length = true_levels(layout.monoid, example.input, layout.partners)
+    answer = example.answer.values + layout.offsets[0]
+    taught = jnp.where(read[1::2] == layout.partners.end, answer, products(layout.monoid, read))
+    places = jnp.arange(len(read) + 1)
+    labels = jnp.where((places % 2 == 1) & (places < length), lookup(taught, places // 2), NO_LABEL)
+    tokens = _packed([Tokens(read, length), Tokens.whole(answer)])
+    word, products_written = example.input, length // 2 - 1
+    return Sequences(
+        tokens, labels, word.length, products_written, length, example.answer, len(word.values)
+    )
 
 
 def _packed(parts: list[Tokens]) -> Array:

@@ -69,6 +69,10 @@ class SequenceModel(ABC):
         """What `apply` returns, by whichever form is the cheapest to differentiate."""
         return self.apply(params, tokens, ids)
 
+    def last_logits(self, params: Params, tokens: Array, count: int) -> Array:
+        """What `apply` returns at the last `count` tokens, for which a model may read fewer."""
+        return self.apply(params, tokens)[:, -count:]
+
     def with_room(self, state: State, tokens: int) -> State:
         """The state with room for that many more tokens. One of fixed size needs none."""
         return state

@@ -21,6 +21,7 @@ MODES: dict[str, Part] = {
     "filler": "trace",
     "const": "prefix_answers",
     "log": "prefix_answers",
+    "tree": "prefix_answers",
     "every:K": "prefix_answers",
     "cot": "trace",
     "tag": "prefix_answers",

@@ -63,6 +63,7 @@ def plan_run(
     lengths = tuple(range(settings.shortest, train_length + 1))
     if mode == "tag":  # a word's prefixes are labelled too, so shorter words would add nothing
         lengths = tuple(sorted({*(stages or ()), train_length}))
+    is_stepwise = mode in ("tag", "tree") or isinstance(mode, Mode)
     config = RunConfig(
         layout=layout,
         model=model,
@@ -70,7 +71,7 @@ def plan_run(
         steps=_updates(layout, settings, train_length),
         batch=settings.batch,
         learning_rate=settings.learning_rate,
-        favours_short=not (stages or layout.stride or mode == "tag" or isinstance(mode, Mode)),
+        favours_short=not (stages or layout.stride or is_stepwise),
         curriculum=stages,
         smoothing=model.smoothing if settings.smoothing is None else settings.smoothing,
         weight_decay=model.weight_decay if settings.weight_decay is None else settings.weight_decay,

@@ -132,7 +132,8 @@ def _primed(
 
 
 def _batches(config: RunConfig, key: Array, block: int) -> Batches:
-    layout, updates = config.layout, config.updates_in(block + 1) - config.updates_in(block)
+    layout = config.layout.for_training
+    updates = config.updates_in(block + 1) - config.updates_in(block)
     draw = _draw_compiled if layout.compiles else _draw
     batches, largest = draw(config, key, block, updates)
     layout.require_known_tokens(largest)
@@ -155,7 +156,7 @@ def _draw(config: RunConfig, key: Array, block: int, updates: int) -> tuple[Batc
     """A block's batches, and the largest value in each part of its examples."""
     examples = draw_block(config, key, block, updates)
     largest = jax.tree.map(lambda part: part.max(initial=0), examples._replace(reads=None))
-    return as_batches(config, config.layout.spell(examples)), largest
+    return as_batches(config, config.layout.for_training.spell(examples)), largest
 
 
 def _update(config: RunConfig, row: tuple[RunState, Batches], _: None) -> tuple[RunState, Array]:

@@ -116,7 +116,7 @@ def draw_block(config: RunConfig, key: Array, block: Any, updates: int) -> Examp
     """The examples for all the updates of one block, as one batch."""
     keys, chances = _keys_and_chances(config, key, block, updates)
     skew = config.layout.mode == "tag"
-    source = config.layout.source
+    source = config.layout.for_training.source
     return source.training_examples(keys, config.batch, config.lengths, chances, skew)
 
 

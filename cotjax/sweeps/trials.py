@@ -149,7 +149,7 @@ class SequenceTrial:
             examples, taught = draw_block(config, data_key, state.done, updates), None
             if self.imperfect:
                 taught = _labels(self.task, given, state.done, examples)
-            batches = as_batches(config, layout.spell(examples, taught))
+            batches = as_batches(config, layout.for_training.spell(examples, taught))
             return update_block(config, state, batches, given.learning_rate)
 
         state = start_run(config, init_key)

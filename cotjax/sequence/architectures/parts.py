@@ -15,6 +15,7 @@ from cotjax.sequence.settings import DecoderSettings
 from cotjax.step.model import Params
 from cotjax.tasks.cells import lookup
 
+NORM_EPSILON = 1e-6
 _FEW_TOKENS = 128
 
 
@@ -55,7 +56,7 @@ def matrix(key: Array, rows: int, columns: int, fan_in: int | None = None) -> Ar
 
 def norm(x: Array) -> Array:
     """`x` at a root mean square of 1."""
-    return x * lax.rsqrt(jnp.mean(x * x, axis=-1, keepdims=True) + 1e-6)
+    return x * lax.rsqrt(jnp.mean(x * x, axis=-1, keepdims=True) + NORM_EPSILON)
 
 
 def embed(table: Array, tokens: Array) -> Array:

@@ -13,6 +13,7 @@ from cotjax.sequence.architectures.following import HeadFollower
 from cotjax.sequence.architectures.gated import GRU, LSTM, Elman
 from cotjax.sequence.architectures.looped import Looped
 from cotjax.sequence.architectures.memory import StackRNN, TapeRNN
+from cotjax.sequence.architectures.paired import PairedTransformer
 from cotjax.sequence.architectures.parts import Sized
 from cotjax.sequence.architectures.sparse import PDSSM
 from cotjax.sequence.architectures.transformer import Transformer
@@ -94,6 +95,8 @@ class Architecture:
             is_coupled = self.name == DEFAULT and settings.positions in (None, "coupled")
             if is_coupled and layout.follows_heads:
                 return HeadFollower.for_layout(layout, settings)
+            if is_coupled and layout.mode == "tree":
+                return PairedTransformer.for_layout(layout, settings)
             return FAMILIES[self.name].model.for_layout(layout, settings)
         return self._own_model(layout.vocabulary, self.own_sizes(settings.model_sizes(layout.mode)))
 
@@ -102,11 +105,9 @@ class Architecture:
         if self.own is None:
             model = FAMILIES[self.name].model
             sizes = {f.name: header[f.name] for f in fields(model) if f.name in header}
-            return (
-                HeadFollower(layout=layout, **sizes)
-                if header.get("follows_heads")
-                else model(**sizes)
-            )
+            if header.get("follows_heads"):
+                return HeadFollower(layout=layout, **sizes)
+            return (PairedTransformer if header.get("paired") else model)(**sizes)
         return self._own_model(header["vocabulary"], self.own_sizes(header.get("own_sizes", {})))
 
     def own_sizes(self, sizes: Mapping[str, Any]) -> dict[str, Any]:
