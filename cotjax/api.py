@@ -51,6 +51,7 @@ from cotjax.studies.faithfulness import Faithfulness, faithfulness
 from cotjax.studies.fragility import Fragility, fragility
 from cotjax.studies.guard_search import cheapest_guard
 from cotjax.studies.ladder import Ladder, ladder
+from cotjax.studies.probing import Activations, Probe, activations, probe
 from cotjax.studies.proving import prove
 from cotjax.studies.reference_experiment.on_any_task import study
 from cotjax.studies.reference_experiment.on_s3 import reproduce
@@ -66,6 +67,7 @@ from cotjax.tasks.task import Rule, Task, sample
 from cotjax.version import __version__
 
 __all__ = [
+    "Activations",
     "Asked",
     "Audit",
     "Automaton",
@@ -93,6 +95,7 @@ __all__ = [
     "Model",
     "Monoid",
     "Noise",
+    "Probe",
     "Proof",
     "ProofCheck",
     "Rule",
@@ -107,6 +110,7 @@ __all__ = [
     "TrainingEvent",
     "Transformer",
     "__version__",
+    "activations",
     "architecture",
     "ask",
     "audit",
@@ -140,6 +144,7 @@ __all__ = [
     "load_task",
     "monoid_task",
     "plot",
+    "probe",
     "prove",
     "random_corruption",
     "recurrent",

@@ -85,10 +85,11 @@ def plot_by_length(axes: Any, rows: Sequence[Any], label: str, **style: Any) -> 
     axes.set_xlabel("length n")
 
 
-def save(figure: Figure, folder: Path, name: str, legend_of: int = 0) -> None:
+def save(figure: Figure, folder: Path, name: str, legend_of: int | None = 0) -> None:
     """Save the figure, with one panel's legend beside it."""
-    legend = figure.axes[legend_of].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside right center", frameon=False)
+    if legend_of is not None:
+        legend = figure.axes[legend_of].get_legend_handles_labels()
+        figure.legend(*legend, loc="outside right center", frameon=False)
     folder.mkdir(parents=True, exist_ok=True)
     figure.savefig(folder / f"{name}.png", dpi=110)
     print(f"Saved {folder / name}.png", file=sys.stderr)

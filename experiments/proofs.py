@@ -13,12 +13,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import common
 import jax
-import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 import cotjax
-from cotjax.reports.canvas import PALETTE
 from cotjax.reports.tables import table
 from cotjax.studies.proving import discretised_verdict
 
@@ -33,7 +29,6 @@ RUNS = {
     "diagonal-negative": (1, 0, BRIEF),
     "deltaproduct": (1, 0, BRIEF),
 }
-DRAWN_WORDS, DRAWN_LENGTH = 60, 200
 
 
 def examined(
@@ -65,54 +60,6 @@ def table_row(task: str, arch: str, runs: list[tuple[cotjax.Proof, bool]]) -> tu
     return arch, task, len(runs), *counts, lengths, hardened, sum(exact for _, exact in runs)
 
 
-def hidden_states(task: Any, model: Any, params: Any, words: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Along some words: hidden states [T, words, width], and the machine's states."""
-
-    def read(states: Any, tokens: jax.Array) -> tuple[Any, jax.Array]:
-        states = model.step_all(params, states, tokens)
-        return states, jax.numpy.concatenate(jax.tree.leaves(states), axis=1)
-
-    _, hidden = jax.lax.scan(read, model.start_all(params, len(words)), words.T)
-    true = cotjax.decode(task, *cotjax.true_rule(task), words, trace=True).trace
-    return np.asarray(hidden), task.state_of[np.asarray(true).T]
-
-
-def ring_view(points: np.ndarray, states: np.ndarray, doubt: np.ndarray | float) -> np.ndarray:
-    """A projection [width, 2] that puts the states on a ring, and avoids the units in doubt."""
-    angles = 2 * np.pi * states.ravel() / (states.max() + 1)
-    points = points.reshape(len(angles), -1)
-    gram = points.T @ points + len(points) * doubt * np.eye(points.shape[1])
-    return np.linalg.solve(gram, points.T @ np.stack([np.cos(angles), np.sin(angles)], axis=1))
-
-
-def draw(task: Any, proof: cotjax.Proof) -> Figure:
-    """The same network before and after hardening, on random words and the one that broke it."""
-    figure = Figure(figsize=(10, 4.2), layout="constrained")
-    before, after = figure.subplots(1, 2)
-    words = cotjax.sample(jax.random.key(0), task, DRAWN_WORDS, DRAWN_LENGTH)
-    breaking, (lower, upper) = np.array([proof.given.word]), proof.regions
-    centres, radii = (lower + upper) / 2, (upper - lower) / 2
-    for axes, params in (before, proof.given.params), (after, proof.params):
-        hidden, states = hidden_states(task, proof.model, params, words)
-        view = ring_view(hidden, states, 0.01)
-        if axes is after:
-            view = ring_view(centres, task.transitions, 1e-6 + radii.max(axis=(0, 1)) ** 2)
-        for state, name in enumerate(task.states):
-            points, colour = hidden[states == state] @ view, PALETTE[state % len(PALETTE)]
-            axes.plot(*points.T, ".", ms=3, color=colour, label=f"state {name}")
-        path = hidden_states(task, proof.model, params, breaking)[0][:, 0] @ view
-        axes.plot(*path.T, "k+", ms=4, mew=0.6, label="the word that broke it")
-        axes.set(xlim=(-1.5, 1.5), ylim=(-1.5, 1.5), aspect=1, xticks=[], yticks=[])
-    before.set_title(f"{task.name}, as trained: wrong after {breaking.size:,} tokens")
-    after.set_title("hardened and proved, with its boxes")
-    # The rectangle around each box's shadow, a little larger, since some are thinner than a line.
-    centres, radii = centres @ view, radii @ np.abs(view) + 0.04
-    for place, state in np.ndenumerate(task.transitions):
-        corner, colour = centres[place] - radii[place], PALETTE[state % len(PALETTE)]
-        after.add_patch(Rectangle(corner, *2 * radii[place], fill=False, lw=0.7, color=colour))
-    return figure
-
-
 def main() -> None:
     options = common.parser(__doc__)
     options.add_argument("--tasks", nargs="+", default=TASKS, help="names, or machines' files")
@@ -131,8 +78,8 @@ def main() -> None:
     proofs = [(task, proof) for (task, _), runs in results.items() for proof, _ in runs]
     if drifting := [(task, p) for task, p in proofs if p.given and p.given.word and p.regions]:
         # A task of few states is the easiest to see, and a long word shows a slow drift.
-        name, proof = max(drifting, key=lambda x: (x[0] == "S3", len(x[1].given.word)))
-        common.save(draw(cotjax.load_task(name), proof), arguments.out, "proofs")
+        _, proof = max(drifting, key=lambda x: (x[0] == "S3", len(x[1].given.word)))
+        common.save(cotjax.plot(proof), arguments.out, "proofs", legend_of=None)
 
 
 if __name__ == "__main__":

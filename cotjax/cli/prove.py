@@ -1,4 +1,4 @@
-"""Prove a recurrent network right at every length, or find a word that breaks it."""
+"""Prove a sequence model right at every length, or find a word that breaks it."""
 
 import argparse
 from pathlib import Path
@@ -22,8 +22,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_task(parser)
     add, opened = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     add("--arch", metavar="A", help="the architecture to train, or FILE.py:NAME for a file's own")
-    opened("--model", type=Path, metavar="FILE", help="a checkpoint in the mode tag, or a proof")
+    opened("--model", type=Path, metavar="FILE", help="a checkpoint from compare, or a proof")
     opened("--check", type=Path, metavar="FILE", help="only check this saved proof, with no search")
+    add(
+        "--mode",
+        metavar="M",
+        help="cot, every:K or tree for a transformer; default: cot, or tag if it is recurrent",
+    )
     add("--harden", action="store_true", help="go on training until it can be proved")
     add(
         "--harden-updates",
@@ -31,8 +36,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"harden, for at most this many updates; default: {DEFAULT_UPDATES:,}",
     )
-    add("--train-length", type=options.number(1), metavar="N", help=f"default: {TRAIN_LENGTH}")
-    unused = "positions", "direct_layers", "max_positions", "shortest", "count"
+    add(
+        "--train-length",
+        type=options.number(1),
+        metavar="N",
+        help=f"default: {TRAIN_LENGTH}, or less for a chain",
+    )
+    unused = "direct_layers", "shortest", "count"
     model_options.add_settings(parser, without=unused)
     add("--seeds", type=options.number(1), metavar="K", help="make this many runs, and list them")
     options.add_seed(parser, "the first seed")
@@ -77,16 +87,22 @@ def _network(task: Task, arguments: argparse.Namespace) -> dict[str, Any]:
         settings = model_options.settings(arguments)
         return {
             "model": arguments.arch,
+            "mode": arguments.mode,
             "settings": settings,
             "train_length": arguments.train_length,
         }
     saved = load_run(arguments.model, task, arguments.arch)
-    if saved.mode != "tag":
+    if arguments.mode not in (None, saved.mode):
         raise InputError(
-            f"{arguments.model} was trained in the mode {saved.mode}; a proof needs the mode tag"
+            f"{arguments.model} was trained in the mode {saved.mode}, not {arguments.mode}"
         )
     hardened = was_hardened(arguments.model)
-    return {"model": saved.model, "params": saved.params, "hardened": hardened}
+    return {
+        "model": saved.model,
+        "params": saved.params,
+        "layout": saved.layout,
+        "hardened": hardened,
+    }
 
 
 def _refuse_bad_options(arguments: argparse.Namespace) -> None:
@@ -99,6 +115,12 @@ def _refuse_bad_options(arguments: argparse.Namespace) -> None:
         raise InputError(f"the file names its architecture; with {opened}, --arch is for your own")
     if arguments.train_length or model_options.settings(arguments) != DecoderSettings():
         raise InputError(f"{opened} opens a trained network, so leave out the options for training")
-    searching = arguments.harden, arguments.harden_updates, arguments.seeds, arguments.out
+    searching = (
+        arguments.harden,
+        arguments.harden_updates,
+        arguments.seeds,
+        arguments.out,
+        arguments.mode,
+    )
     if arguments.check and any(searching):
-        raise InputError("--check only checks; leave out --harden, --seeds and --out")
+        raise InputError("--check only checks; leave out --mode, --harden, --seeds and --out")

@@ -32,11 +32,16 @@ _WHOLE_LENGTHS, _MOST_OPERATIONS = (64, 512, 4096), 2048
 
 @dataclass(frozen=True)
 class SearchExtent:
-    """How far the search for a wrong word went: every prefix of each word was judged."""
+    """How far the search for a wrong word went. In the mode tag, every prefix is judged too."""
 
     words: int = 0
     longest: int = 0
     tokens: int = 0
+
+    def after(self, words: int, length: int) -> "SearchExtent":
+        """With that many more words of one length."""
+        longest = max(self.longest, length)
+        return SearchExtent(self.words + words, longest, self.tokens + words * length)
 
 
 class _Miss(NamedTuple):
@@ -60,7 +65,7 @@ class CounterexampleSearch:
         """A word whose answer was wrong when it was run by itself, or None if none was found."""
         for words, length in self._batches():
             misses, read = self._misses(words, length)
-            self._count(len(words), read)
+            self.extent = self.extent.after(len(words), read)
             for miss in misses[:_FEW]:
                 word = words[miss.row](0, miss.length)
                 for candidate in self._shortened(word), word:
@@ -80,7 +85,7 @@ class CounterexampleSearch:
             if largest_array(program) > MAX_ARRAY:
                 break
             wrong = self._wrong_at_once(program, words)
-            self._count(*words.shape)
+            self.extent = self.extent.after(*words.shape)
             if wrong.any():
                 place, row = np.argwhere(wrong.T)[0]
                 # It may be other code again at another length.
@@ -101,12 +106,6 @@ class CounterexampleSearch:
             symbols.append(task.rule.table[task.state_of[symbols[-1]], tokens])
         right = task.answer_of[np.transpose(symbols[1:])]
         return np.not_equal(answer(self._params, words.astype(np.int32)), right)
-
-    def _count(self, words: int, length: int) -> None:
-        before = self.extent
-        self.extent = SearchExtent(
-            before.words + words, max(before.longest, length), before.tokens + words * length
-        )
 
     def _batches(self) -> Iterator[tuple[list[InfiniteWord], int]]:
         """Short words first. Slow drift shows only under repetition, so many words are pumped."""

@@ -1,4 +1,4 @@
-"""Save a proof: the weights and the boxes, for `checker/saved.py` to check again."""
+"""Save a proof: the weights and the boxes or splits, for `checker/saved.py` to check again."""
 
 import os
 from collections.abc import Callable
@@ -13,8 +13,11 @@ from cotjax.io.results import claim_folder
 from cotjax.io.writing import prepare_file
 from cotjax.proofs.checker.network import checked_params
 from cotjax.proofs.proof import Proof
-from cotjax.sequence.architectures.registry import FAMILIES
+from cotjax.sequence.architectures.following import HeadFollower
+from cotjax.sequence.architectures.paired import PairedTransformer
+from cotjax.sequence.architectures.registry import DEFAULT, FAMILIES
 from cotjax.sequence.model import SequenceModel
+from cotjax.sequence.modes import Mode
 from cotjax.step.model import Params
 from cotjax.tasks.task import Task
 
@@ -46,14 +49,19 @@ def save_proof(
     """
     params = checked_params(params)
     hardened = proof.hardened if hardened is None else hardened
-    name = next((name for name, family in FAMILIES.items() if family.model is type(model)), None)
-    header = {"task": task.name, "fingerprint": task.fingerprint, **task.setup(), "mode": "tag"}
-    header |= {"arch": name or "own", "built_in": name is not None}
+    built_in = {family.model: name for name, family in FAMILIES.items()}
+    name = (built_in | dict.fromkeys([HeadFollower, PairedTransformer], DEFAULT)).get(type(model))
+    header = {"task": task.name, "fingerprint": task.fingerprint, **task.setup()}
+    header |= {"mode": proof.mode, "arch": name or "own", "built_in": name is not None}
     header |= {"vocabulary": model.vocabulary_size(params), **model.settings()}
+    if layout := proof.layout:
+        header |= {"longest": layout.longest, "own_mode": isinstance(layout.mode, Mode)}
+        header["spelling"] = {"coupled": layout.coupled, "ends": layout.ends}
     header["proof"] = {"status": proof.status, "hardened": hardened}
     arrays = {
         "params": params,
         "regions": proof.regions,
+        "splits": proof.splits,
         "word": proof.word and np.array(proof.word),
     }
     write_archive(Path(path), "proof", header, arrays)

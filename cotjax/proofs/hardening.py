@@ -1,4 +1,4 @@
-"""Train a recurrent network until it can be proved right."""
+"""Train a model until it can be proved right."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -15,10 +15,15 @@ from cotjax.errors import DivergedError, InputError, whole_number
 from cotjax.progress import Track, silently
 from cotjax.proofs.box_loss import box_loss, initial_boxes
 from cotjax.proofs.box_search import find_boxes
+from cotjax.proofs.case_hardening import train_until_bounded
+from cotjax.proofs.case_search import find_splits
 from cotjax.proofs.checker.network import Network, checked_params
 from cotjax.proofs.checker.reach import BoxSteps, SoundBounds
+from cotjax.proofs.checker.transformer.check import Splits
 from cotjax.proofs.hidden_states import sample_hidden_states
+from cotjax.proofs.proof import has_boxes, proof_layout
 from cotjax.proofs.transition_loss import transition_loss, with_probe
+from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import SequenceModel
 from cotjax.step.model import Params
 from cotjax.tasks.task import Task
@@ -36,14 +41,19 @@ def harden(
     model: SequenceModel,
     params: Params,
     *,
+    layout: Layout | None = None,
     updates: int = DEFAULT_UPDATES,
     track: Track = silently,
 ) -> Params:
-    """Other weights for the same recurrent model, trained until `prove` can prove them.
+    """Other weights for the same model, trained until `prove` can prove them.
 
-    The weights learn together with a box for each transition, so that each box is stepped well
-    inside the next, and the right answer leads all over it. Weights that can be proved already come
-    back as they are. After `updates` it gives up and returns the last weights, so always `prove`.
+    A recurrent model's weights learn together with a box for each transition, so that each box is
+    stepped well inside the next. A transformer learns to make the bounds of its proof hold.
+    Weights that can be proved already come back as they are. After `updates` it gives up and
+    returns the last weights, so always `prove`.
+
+    Args:
+        layout: that of a transformer's run.
 
     Examples:
         >>> task, rnn = cotjax.load_task("flip-flop"), cotjax.architecture("rnn", 3, width=8)
@@ -53,9 +63,14 @@ def harden(
     """
     whole_number("updates", updates)
     params = checked_params(params)
-    network = Network(task, model, params)
-    network.require_provable_size()
+    layout = proof_layout(task, model, layout)
     try:
+        if not has_boxes(layout, model):
+            if isinstance(find_splits(layout, model, params), Splits):
+                return params
+            return train_until_bounded(key, layout, model, params, updates, track)[0]
+        network = Network(task, model, params)
+        network.require_provable_size()
         return train_until_provable(key, SoundBounds(network, params), params, updates, track)[0]
     except NoBoundError as error:
         raise InputError(f"this model cannot be hardened, since {error}") from None

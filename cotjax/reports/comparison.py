@@ -16,7 +16,7 @@ from cotjax.reports.marks import (
     line_style,
     scheme,
 )
-from cotjax.reports.tables import counted, known, table
+from cotjax.reports.tables import cell, counted, known, table
 from cotjax.studies.comparison_records import Comparison, Curve, ModeRow
 
 if TYPE_CHECKING:
@@ -28,7 +28,8 @@ _Record = TypeVar("_Record", ModeRow, Curve)
 _NOTES = (
     "Accuracy is free-running. Teacher-forced is the answer given the true trace.\n"
     "Chance is the accuracy of the best constant answer.\n"
-    "Rounds are the longest chain of tanh, and gates that of all floating-point arithmetic."
+    "Rounds are the longest chain of tanh, and gates that of all floating-point arithmetic.\n"
+    "A proved run is right at every length. For any other, `cotjax prove --model` says more."
 )
 HINTS = {
     "coupled": "Coupled positions are a hint: they tell each step which token to read.",
@@ -48,7 +49,7 @@ def comparison_text(found: Comparison) -> str:
     by_token = any(row.token_accuracy not in (None, row.accuracy) for row in found.rows)
     horizons = {(each.arch, each.mode): horizon_text(each) for each in found.horizons}
     models = [
-        (*line, *_sizes(rows[0], curves[line]), horizons.get(line))
+        (*line, *_sizes(rows[0], curves[line]), horizons.get(line), _proved(rows[0]))
         for line, rows in _by_line(found.rows).items()
     ]
     scores = [
@@ -60,7 +61,16 @@ def comparison_text(found: Comparison) -> str:
         )
         for r in found.rows
     ]
-    about = ["positions", "parameters", "width", "layers", "updates", "last loss", "horizon"]
+    about = [
+        "positions",
+        "parameters",
+        "width",
+        "layers",
+        "updates",
+        "last loss",
+        "horizon",
+        "proved",
+    ]
     marks = [
         "n",
         "accuracy",
@@ -85,6 +95,11 @@ def horizon_text(horizon: Horizon) -> str:
     least, most = horizon.interval
     within = f"{least:,} or more" if most is None else f"{least:,} to {most:,}"
     return f"{horizon.length:,}{'+' * horizon.is_lower_bound} ({within})"
+
+
+def _proved(row: ModeRow) -> str:
+    """Each seed's, in order."""
+    return " ".join(map(cell, row.proved))
 
 
 def _notes(found: Comparison) -> Iterator[str]:

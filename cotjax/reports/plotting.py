@@ -23,7 +23,9 @@ from cotjax.reports.faithfulness import faithfulness_figure, faithfulness_text
 from cotjax.reports.fragility import fragility_figure, fragility_text
 from cotjax.reports.ladder import ladder_figure, ladder_text
 from cotjax.reports.machine_text import inspection_text
+from cotjax.reports.probing import activations_figure, activations_text, probe_figure, probe_text
 from cotjax.reports.proof import proof_text
+from cotjax.reports.proof_figure import proof_figure
 from cotjax.reports.span import program_text
 from cotjax.reports.study import study_text
 from cotjax.reports.study_figures import study_figure
@@ -36,6 +38,7 @@ from cotjax.studies.exchange import ExchangeRate
 from cotjax.studies.faithfulness import Faithfulness
 from cotjax.studies.fragility import Fragility
 from cotjax.studies.ladder import Ladder
+from cotjax.studies.probing import Activations, Probe
 from cotjax.studies.reference_experiment.on_s3 import REFERENCE
 from cotjax.studies.reference_experiment.records import Study
 from cotjax.sweeps.records import Sweep
@@ -44,6 +47,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FIGURES: dict[type, Callable[[Any], "Figure"]] = {
+    Activations: activations_figure,
     Asked: asked_figure,
     Audit: audit_figure,
     Comparison: comparison_figure,
@@ -52,10 +56,13 @@ _FIGURES: dict[type, Callable[[Any], "Figure"]] = {
     Faithfulness: faithfulness_figure,
     Fragility: fragility_figure,
     Ladder: ladder_figure,
+    Probe: probe_figure,
+    Proof: proof_figure,
     Study: study_figure,
     Sweep: sweep_figure,
 }
 
+as_text.register(Activations, activations_text)
 as_text.register(Asked, asked_text)
 as_text.register(Audit, audit_text)
 as_text.register(Benchmark, benchmark_text)
@@ -67,6 +74,7 @@ as_text.register(Faithfulness, faithfulness_text)
 as_text.register(Fragility, fragility_text)
 as_text.register(Inspection, inspection_text)
 as_text.register(Ladder, ladder_text)
+as_text.register(Probe, probe_text)
 as_text.register(Proof, proof_text)
 as_text.register(Span, program_text)
 as_text.register(Sweep, sweep_text)
@@ -85,8 +93,9 @@ def plot(result: object) -> "Figure":
     needs no closing and `pyplot.show` does not show it: edit its `axes`, and call its `savefig`.
 
     Args:
-        result: what `ask`, `audit`, `compare`, `diagnose`, `exchange_rate`, `faithfulness`,
-            `fragility`, `ladder`, `reproduce`, `study` or `sweep` returned.
+        result: what `activations`, `ask`, `audit`, `compare`, `diagnose`, `exchange_rate`,
+            `faithfulness`, `fragility`, `ladder`, `probe`, `prove`, `reproduce`, `study` or `sweep`
+            returned.
 
     Raises:
         InputError: if the result has no picture.

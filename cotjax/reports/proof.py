@@ -1,4 +1,4 @@
-"""What is known of a recurrent network, as text."""
+"""What is known of a model's weights, as text."""
 
 import itertools
 import math
@@ -16,6 +16,12 @@ _MOST_TOKENS, _LONGEST_PERIOD, _LEAST_REPEATS = 48, 8, 4
 
 def proof_text(proof: Proof) -> str:
     """The verdict, and what it rests on."""
+    if proof.status == "proved" and proof.splits:
+        return (
+            f"PROVED right on {_inputs_text(proof)}, in the mode {proof.mode}.\n"
+            f"The right token leads in each of {proof.cases:,} cases, by at least "
+            f"{proof.margin:.3g}.\n{_scope_text(proof)}"
+        )
     if proof.status == "proved":
         assert proof.regions is not None
         boxes = math.prod(proof.regions.lower.shape[:2])
@@ -39,7 +45,18 @@ def proof_text(proof: Proof) -> str:
     return textwrap.fill(text, 90)
 
 
+def _inputs_text(proof: Proof) -> str:
+    if proof.layout.follows_heads:
+        return f"every input of {proof.task} on which its machine halts"
+    return f"every word of {proof.task} that is not empty"
+
+
 def _scope_text(found: Proof | ProofCheck) -> str:
+    if found.longest:
+        return (
+            f"It covers every token that `generate` writes on this device ({found.device}), at the "
+            f"highest precision,\nin sequences of up to {found.longest:,} tokens."
+        )
     text = (
         f"It covers `step` and `readout` on this device ({found.device}), at the highest precision."
     )
@@ -72,8 +89,11 @@ def proving_text(proof: Proof, discretised: Verdict | str) -> str:
             f"Hardened for {proof.updates:,} updates: the same architecture, with other weights"
         )
         sections[heading] = proof_text(proof)
-    heading = "Discretised: the weights as they are, with the state rounded after each token"
-    sections[heading] = _discretised_text(discretised)
+    elif proof.status == "unknown" and not proof.unbounded:
+        sections[f"As it is{earlier}"] += "\n--harden trains it further, for a proof."
+    if proof.covers != "generate":
+        heading = "Discretised: the weights as they are, with the state rounded after each token"
+        sections[heading] = _discretised_text(discretised)
     return "\n\n".join(f"{name}\n{textwrap.indent(text, '  ')}" for name, text in sections.items())
 
 

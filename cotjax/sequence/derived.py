@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.flatten_util import ravel_pytree
 
 from cotjax.errors import InputError
 from cotjax.sequence.model import SequenceModel, State
@@ -176,6 +177,21 @@ class Recurrent(SequenceModel):
         state = self.start_all(params, len(tokens)) if state is None else state
         state, _ = lax.scan(read, state, (tokens.T, None if present is None else present.T))
         return state, self.read_all(params, state)
+
+    def activations(self, params: Params, tokens: Array, ids: Array) -> tuple[Array, None]:
+        def vectors(state: State) -> Array:
+            return jnp.stack([ravel_pytree(layer)[0] for layer in self.by_layer(state)])
+
+        def read(states: State, column: Array) -> tuple[State, Array]:
+            states = self.step_all(params, states, column)
+            return states, jax.vmap(vectors)(states)
+
+        _, hidden = lax.scan(read, self.start_all(params, len(tokens)), tokens.T)
+        return hidden.transpose(2, 1, 0, 3), None
+
+    def by_layer(self, state: State) -> list[State]:
+        """One sequence's state in parts of equal size, one for each layer."""
+        return [state]
 
     def start_all(self, params: Params, count: int) -> State:
         """`start` for a batch."""

@@ -72,7 +72,14 @@ def run_free(
 
 
 def evaluate(layout: Layout, model: SequenceModel, params: Params, batch: Sequences) -> Scores:
-    """The mean scores, found in blocks of bounded memory."""
+    """The mean scores."""
+    return Scores(
+        *np.mean(evaluate_each(layout, model, params, batch), axis=1, dtype=float).tolist()
+    )
+
+
+def evaluate_each(layout: Layout, model: SequenceModel, params: Params, batch: Sequences) -> Scores:
+    """Each instance's scores, found in blocks of bounded memory."""
     count, numbers = len(batch.tokens), footprint(model, batch.read)
     size, batch = max(1, min(count, _MOST_NUMBERS // numbers)), jax.device_get(batch)
     scorer = score if count * numbers > _FEW_NUMBERS else cached_unoptimised(score, 0, 1)
@@ -81,7 +88,7 @@ def evaluate(layout: Layout, model: SequenceModel, params: Params, batch: Sequen
         scorer(layout, model, params, jax.tree.map(lambda x, rows=rows: x[rows], batch))
         for rows in blocks
     ]
-    return Scores(*np.hstack(found)[:, :count].mean(axis=1, dtype=float).tolist())
+    return Scores(*np.hstack(found)[:, :count])
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))

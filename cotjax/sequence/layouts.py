@@ -72,8 +72,8 @@ class Layout:
     whose length varies is closed by another END. The token ids run over the chain's symbols, the
     answers, the input's tokens, and the marks. In the mode `tag` a sequence is the bare input in
     the task's own ids, and the logits index its answers. In the mode `blanks` it is the input and a
-    BLANK for each token of the answer, at which that token is the label. In the mode `tree` a word's
-    tokens are spelled as the elements of its monoid, which are the symbols, and there is no START.
+    BLANK for each token of the answer, at which that token is the label. In the mode `tree` the
+    symbols are the elements of the task's monoid, and the input is spelled in those too.
 
     Attributes:
         coupled: give a position the id of the tokens from which it predicts the next one.

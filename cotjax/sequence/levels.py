@@ -40,7 +40,7 @@ def true_levels(monoid: Monoid, word: Tokens, partners: Partners) -> Tokens:
         partner = jnp.where(size == 1, partners.end, partners.padding)
         level = jnp.where(places < size, lookup(symbols, places), partner).astype(jnp.int32)
         values = lax.dynamic_update_slice(read.values, level, [read.length])
-        above = Tokens(jnp.resize(products(monoid, level), len(symbols)), (size + 1) // 2)
+        above = Tokens(jnp.resize(products(monoid, level), symbols.shape), (size + 1) // 2)
         read = Tokens(values, read.length + size + size % 2)
         return (read, above._replace(length=jnp.where(size == 1, 0, above.length))), None
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from cotjax.errors import InputError
 from cotjax.step.model import Params
 
 # All that a model remembers of what it has read, as any pytree: hidden state, or a cache.
@@ -72,6 +73,13 @@ class SequenceModel(ABC):
     def last_logits(self, params: Params, tokens: Array, count: int) -> Array:
         """What `apply` returns at the last `count` tokens, for which a model may read fewer."""
         return self.apply(params, tokens)[:, -count:]
+
+    def activations(self, params: Params, tokens: Array, ids: Array) -> tuple[Array, Array | None]:
+        """Each layer's output [layers, B, T, width], and any attention [layers, B, heads, T, T]."""
+        raise InputError(
+            "this model shows only its logits; to look inside, subclass SequenceModel and give it "
+            "a method `activations`"
+        )
 
     def with_room(self, state: State, tokens: int) -> State:
         """The state with room for that many more tokens. One of fixed size needs none."""

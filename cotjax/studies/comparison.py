@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -139,7 +140,9 @@ def compare(
             trained = TrainedSeeds(arch, files, seeds, finished, tests)
             found.runs.extend(trained.runs)
             found.curves.extend(trained.curves)
-            found.rows.extend(trained.row(n) for n in track(lengths, f"{label}, scoring"))
+            rows = [trained.row(n) for n in track(lengths, f"{label}, scoring")]
+            proved = trained.proved(lengths)
+            found.rows.extend(replace(row, proved=proved) for row in rows)
             limit = trained.usual_limit(lengths[-1]) if horizon_limit is None else horizon_limit
             if limit:
                 found.horizons.append(trained.horizon(limit))

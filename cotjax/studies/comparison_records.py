@@ -50,6 +50,7 @@ class ModeRow:
             nothing about the architecture.
         updates: the most that a seed spent.
         token_accuracy: the share of an answer's tokens that are right.
+        proved: for each seed, whether `prove` proves its run right at every length, as it is.
     """
 
     mode: str
@@ -70,6 +71,7 @@ class ModeRow:
     token_accuracy: float | None = None
     token_accuracy_by_seed: list[float | None] = field(default_factory=list)
     width: int | None = None
+    proved: list[bool | None] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -132,10 +134,10 @@ class Comparison(Displayed):
         """One plain row for each model, mode, length and seed. A run that diverged scores None."""
         return [
             {"task": self.task, "arch": row.arch, "mode": row.mode, "seed": seed, "n": row.n}
-            | {"accuracy": accuracy, "token_accuracy": share}
+            | {"accuracy": accuracy, "token_accuracy": share, "proved": proved}
             | {name: getattr(row, name) for name in _SHARED_BY_SEEDS}
             for row in self.rows
-            for seed, accuracy, share in zip(
-                self.seeds, row.by_seed, row.token_accuracy_by_seed, strict=True
+            for seed, accuracy, share, proved in zip(
+                self.seeds, row.by_seed, row.token_accuracy_by_seed, row.proved, strict=True
             )
         ]

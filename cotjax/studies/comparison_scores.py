@@ -20,6 +20,7 @@ from cotjax.sequence.streaming import can_stream, streamed_accuracy
 from cotjax.sequence.training import UPDATES_A_BLOCK, RunState
 from cotjax.studies.comparison_folder import RunFiles
 from cotjax.studies.comparison_records import Curve, ModeRow
+from cotjax.studies.proving import is_proved
 from cotjax.studies.spans import sequence_span
 from cotjax.tasks.example import ExampleSource
 
@@ -56,6 +57,14 @@ class TrainedSeeds:
             for seed, end in finished.items()
         ]
         self.curves = [self._curve(seed, end) for seed, end in finished.items()]
+
+    def proved(self, lengths: Sequence[int]) -> list[bool | None]:
+        """Whether each seed's run is proved. One that missed a test instance is not tried."""
+        accuracies = [[scores.accuracy for scores in self._scores(n)] for n in lengths if n]
+        return self._by_seed(
+            all(each[place] == 1 for each in accuracies) and is_proved(run)
+            for place, run in enumerate(self.runs)
+        )
 
     def row(self, n: int) -> ModeRow:
         """Its scores and its span at one length."""

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from cotjax.errors import InputError
 from cotjax.tasks.text import TaskText
 
 Part: TypeAlias = Literal["input", "trace", "answer", "prefix_answers", "places"]
@@ -125,6 +126,10 @@ class ExampleSource(ABC):
     @abstractmethod
     def examples_of(self, instances: Any) -> Example:
         """A user's batch, checked. Only the input and what it decides need be right."""
+
+    def solved_examples_of(self, instances: Any) -> Example:
+        """A user's batch, with every part right."""
+        raise InputError("this task has no rule, so the true states of given inputs are not known")
 
     @abstractmethod
     def answers_of(self, instances: Any, answers: Tokens) -> Any:

@@ -92,15 +92,26 @@ class RuleExamples(ExampleSource):
         return jax.tree.map(lambda x: lax.collapse(x, 0, 2), lax.map(batch, (keys, chances)))
 
     def examples_of(self, instances: Any) -> Example:
+        return self._unsolved(self.checked_batch(instances))
+
+    def solved_examples_of(self, instances: Any) -> Example:
+        return self._solved(self.checked_batch(instances))
+
+    def checked_batch(self, instances: Any) -> Array:
+        """A user's batch as one array."""
         instances = checked_instances(self.task, instances)
         if instances.ndim != self.task.rank + 1:
-            raise InputError(f"a request takes a batch of instances, not shape {instances.shape}")
-        return self._unsolved(instances)
+            raise InputError(f"this takes a batch of instances, not shape {instances.shape}")
+        return instances
 
     def answers_of(self, instances: Any, answers: Tokens) -> Array:
         task, instance = self.task, jax.ShapeDtypeStruct(np.shape(instances)[1:], jnp.int32)
         shape = jax.eval_shape(lambda x: task.answer(x, task.lay_out(x)), instance).shape
         return answers.values.reshape(len(answers.values), *shape)
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _solved(self, instances: Array) -> Example:
+        return jax.vmap(self.example)(instances)
 
     @functools.partial(jax.jit, static_argnums=0)
     def _unsolved(self, instances: Array) -> Example:

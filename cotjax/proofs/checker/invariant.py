@@ -1,4 +1,4 @@
-"""Check a proof. It does no search, and trusts only the bounds on single operations.
+"""Check a recurrent network's proof. It trusts only the bounds on single operations.
 
 Give each transition of the machine a box of hidden states. If the first step lands in its box,
 and each box is taken by each token into the next transition's box, then by induction the state
@@ -18,13 +18,15 @@ from cotjax.step.model import Params
 
 @dataclass(frozen=True)
 class ProofCheck:
-    """Whether boxes prove a network's `start`, `step` and `readout` right.
+    """Whether a saved proof holds.
 
     Attributes:
-        margin: if they do, the least that the right answer's logit leads by, after any word.
-        reason: if they do not, why.
-        device: if they do, the kind of device whose rounding they allow for.
-        uncovered: if they do, the model's methods that are other code, such as its own `apply`.
+        margin: if it does, the least that the right token's logit leads by, on any word.
+        reason: if it does not, why.
+        device: if it does, the kind of device whose rounding it allows for.
+        uncovered: if it does, the model's methods that are other code, such as its own `apply`.
+        cases: for a transformer, how many cases were bounded.
+        longest: and the most tokens that a sequence may have, with its chain and its answer.
 
     Examples:
         >>> cotjax.ProofCheck(False, reason="its boxes are empty").valid
@@ -36,6 +38,8 @@ class ProofCheck:
     reason: str | None = None
     device: str | None = None
     uncovered: tuple[str, ...] = ()
+    cases: int | None = None
+    longest: int | None = None
 
 
 def check_boxes(bounds: SoundBounds, params: Params, regions: Interval) -> ProofCheck:

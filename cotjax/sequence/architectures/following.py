@@ -52,6 +52,14 @@ class _Memory(NamedTuple):
     filled: Array
 
 
+class _Output(NamedTuple):
+    """One block's hidden states, and the places [B * H, T, 3] that it saw, with their shares."""
+
+    hidden: Array
+    window: Array
+    shares: Array
+
+
 @dataclass(frozen=True, kw_only=True)
 class HeadFollower(Transformer):
     """A `Transformer` whose attention is confined to three tokens around each such place."""
@@ -73,13 +81,23 @@ class HeadFollower(Transformer):
         return sizes | {"follows_heads": True}
 
     def apply(self, params: Params, tokens: Array, ids: Array | None = None) -> Array:
-        return self.logits(params, self._read(params, None, jnp.asarray(tokens), None)[1])
+        return self.logits(
+            params, self._read(params, None, jnp.asarray(tokens), None)[1][-1].hidden
+        )
 
     def extend(
         self, params: Params, state: State, tokens: Array, ids: Array, present: Array | None = None
     ) -> tuple[State, Array]:
-        state, hidden = self._read(params, state, tokens, present)
-        return state, self.logits(params, hidden[:, -1])
+        state, outputs = self._read(params, state, tokens, present)
+        return state, self.logits(params, outputs[-1].hidden[:, -1])
+
+    def activations(self, params: Params, tokens: Array, ids: Array) -> tuple[Array, Array]:
+        count, length = tokens.shape
+        hidden, windows, shares = map(
+            jnp.stack, zip(*self._read(params, None, tokens, None)[1], strict=True)
+        )
+        attention = (jax.nn.one_hot(windows, length) * shares[..., None]).sum(axis=-2)
+        return hidden, attention.reshape(-1, count, self.heads, length, length)
 
     def with_room(self, state: State, tokens: int) -> State:
         def grown(array: Array, more: int, filling: int) -> Array:
@@ -142,7 +160,7 @@ class HeadFollower(Transformer):
 
     def _read(
         self, params: Params, state: _Memory | None, tokens: Array, present: Array | None
-    ) -> tuple[_Memory, Array]:
+    ) -> tuple[_Memory, list[_Output]]:
         (count, new), start = tokens.shape, 0 if state is None else state.filled
         is_new = jnp.ones(tokens.shape, bool) if present is None else present
         present = is_new if state is None else state.present
@@ -156,7 +174,7 @@ class HeadFollower(Transformer):
         )
         window, bias = (lax.collapse(each, 0, 2) for each in (window, bias))
 
-        x, cache = embed(params["tokens"], tokens), []
+        x, cache, outputs = embed(params["tokens"], tokens), [], []
         for layer, block in enumerate(params["blocks"]):
             qkv = (norm(x) @ block["qkv"]).reshape(count, new, self.heads, -1).swapaxes(1, 2)
             queries, held = jnp.split(lax.collapse(qkv, 0, 2), [qkv.shape[-1] // 3], axis=-1)
@@ -165,7 +183,9 @@ class HeadFollower(Transformer):
             cache.append(held)
             keys, values = jnp.split(jax.vmap(lookup)(held, window), 2, axis=-1)
             scores = (queries[:, :, None] * keys).sum(axis=-1) / math.sqrt(keys.shape[-1])
-            attended = (jax.nn.softmax(scores + bias)[..., None] * values).sum(axis=2)
+            shares = jax.nn.softmax(scores + bias)
+            attended = (shares[..., None] * values).sum(axis=2)
             attended = attended.reshape(count, self.heads, new, -1).swapaxes(1, 2)
             x = after_attention(block, x, attended.reshape(x.shape))
-        return _Memory(cache, tracker, present, jnp.int32(start + new)), x
+            outputs.append(_Output(x, window, shares))
+        return _Memory(cache, tracker, present, jnp.int32(start + new)), outputs

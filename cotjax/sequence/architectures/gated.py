@@ -57,6 +57,9 @@ class _Network(Sized, Recurrent):
             moved.append(self.cell(held, read + layer["read_bias"], carried))
         return moved
 
+    def by_layer(self, state: list[Hidden]) -> list[Hidden]:
+        return state
+
     def readout(self, params: Params, state: list[Hidden]) -> Array:
         return state[-1][0] @ params["readout"] + params["readout_bias"]
 

@@ -103,6 +103,9 @@ class LinearRecurrence(Sized, Recurrent):
             x = _mixed(block, x, self.output(memories[-1], signals))
         return Memories(memories, x)
 
+    def by_layer(self, state: Memories) -> list[Array]:
+        return state.memories
+
     def readout(self, params: Params, state: Memories) -> Array:
         return norm(state.hidden) @ params["readout"]
 

@@ -7,7 +7,12 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from cotjax.sequence.architectures.parts import Sized, norm
-from cotjax.sequence.architectures.transformer import Transformer, steep_slopes, usual_positions
+from cotjax.sequence.architectures.transformer import (
+    Transformer,
+    stacked_activations,
+    steep_slopes,
+    usual_positions,
+)
 from cotjax.sequence.derived import Causal
 from cotjax.sequence.layouts import Layout
 from cotjax.sequence.settings import DecoderSettings
@@ -57,19 +62,30 @@ class Looped(Sized, Causal):
         return self._body.init(key)
 
     def apply(self, params: Params, tokens: Array, ids: Array | None = None) -> Array:
+        return self._body.logits(params, self._run(params, tokens, keeps=False)[0])
+
+    def activations(self, params: Params, tokens: Array, ids: Array) -> tuple[Array, Array]:
+        """Each turn of the loop counts as layers of its own."""
+        hidden, attention = self._run(params, tokens, keeps=True)[1]
+        return lax.collapse(hidden, 0, 2), lax.collapse(attention, 0, 2)
+
+    def _run(self, params: Params, tokens: Array, keeps: bool) -> tuple[Array, Any]:
         body, length = self._body, tokens.shape[1]
         self.require_room(length)
         places = jnp.arange(length)[None]
 
-        def loop(x: Array, reach: Array) -> tuple[Array, None]:
+        def loop(x: Array, reach: Array) -> tuple[Array, Any]:
             bias = body.bias(places, places)
             if self.positions == DILATED:
                 hops, rest = jnp.divmod(places.T - places, reach)
                 penalty = jnp.abs(hops - 1) * steep_slopes(self.heads)[:, None, None]
                 bias += jnp.where(rest == 0, -penalty, -jnp.inf)
-            moved, _ = body.through_blocks(params, x, places, bias)
-            return jnp.where(reach <= places.T, norm(moved), x), None
+            outputs, goes_on = body.through_blocks(params, x, places, bias), reach <= places.T
+            after = jnp.where(goes_on, norm(outputs[-1].hidden), x)
+            if not keeps:
+                return after, None
+            hidden, attention = stacked_activations(outputs)
+            return after, (jnp.where(goes_on, hidden, x), attention * goes_on)
 
         reaches = 2 ** jnp.arange((length - 1).bit_length())
-        x, _ = lax.scan(loop, norm(body.embedded(params, tokens, places)), reaches)
-        return body.logits(params, x)
+        return lax.scan(loop, norm(body.embedded(params, tokens, places)), reaches)

@@ -80,6 +80,9 @@ class _MemoryRNN(Sized):
         state, _ = self._run(params, state, tokens, present)
         return state, _through(params["readout"], state.hidden)
 
+    def activations(self, params: Params, tokens: Array, ids: Array) -> tuple[Array, None]:
+        return self._run(params, None, tokens, None)[1].swapaxes(0, 1)[None], None
+
     def with_room(self, state: State, tokens: int) -> State:
         read = jnp.pad(state.read, ((0, 0), (0, tokens)))
         return state._replace(cells=self.resized(state.cells, read.shape[1]), read=read)

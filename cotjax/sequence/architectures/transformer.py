@@ -37,6 +37,15 @@ class _Memory(NamedTuple):
     filled: Array
 
 
+class BlockOutput(NamedTuple):
+    """What one block computed. Its attention [B, H, T, S] is `weights / total`."""
+
+    hidden: Array
+    held: tuple[Array, Array]
+    weights: Array
+    total: Array
+
+
 @dataclass(frozen=True, kw_only=True)
 class Transformer(Sized):
     """Pre-norm blocks of attention and a GELU MLP, as `init` and `apply` over a plain pytree.
@@ -173,7 +182,14 @@ class Transformer(Sized):
         ids = jnp.atleast_2d(ids)
         new_ids = lax.dynamic_slice_in_dim(ids, start, tokens.shape[1], axis=1)
         x, bias = self.embedded(params, tokens, new_ids), self.bias(new_ids, ids, start, present)
-        return self.through_blocks(params, x, new_ids, bias, cache, start)
+        outputs = self.through_blocks(params, x, new_ids, bias, cache, start)
+        return outputs[-1].hidden, [output.held for output in outputs]
+
+    def activations(self, params: Params, tokens: Array, ids: Array) -> tuple[Array, Array]:
+        self.require_room(tokens.shape[1])
+        ids = jnp.atleast_2d(ids)
+        x, bias = self.embedded(params, tokens, ids), self.bias(ids, ids)
+        return stacked_activations(self.through_blocks(params, x, ids, bias))
 
     def embedded(self, params: Params, tokens: Array, ids: Array) -> Array:
         """What the first block is given."""
@@ -192,10 +208,10 @@ class Transformer(Sized):
         bias: Array,
         cache: Cache | None = None,
         start: Array | int = 0,
-    ) -> tuple[Array, Cache]:
+    ) -> list[BlockOutput]:
         """`run`, from the hidden states [B, T, width] and the bias on."""
         count, new, _ = x.shape
-        updated = []
+        outputs = []
         for layer, block in enumerate(params["blocks"]):
             qkv = (norm(x) @ block["qkv"]).reshape(count, new, 3, self.heads, -1)
             q, k, v = qkv.transpose(2, 0, 3, 1, 4)
@@ -205,10 +221,10 @@ class Transformer(Sized):
             if cache is not None:
                 k = lax.dynamic_update_slice_in_dim(cache[layer][0], k, start, axis=2)
                 v = lax.dynamic_update_slice_in_dim(cache[layer][1], v, start, axis=1)
-            updated.append((k, v))
-            attended = _attend(q, k, v, bias, (count, self.heads), self.sink)
+            attended, *attention = _attend(q, k, v, bias, (count, self.heads), self.sink)
             x = after_attention(block, x, attended.swapaxes(1, 2).reshape(x.shape))
-        return x, updated
+            outputs.append(BlockOutput(x, (k, v), *attention))
+        return outputs
 
     def bias(
         self, new_ids: Array, ids: Array, start: Array | int = 0, present: Array | None = None
@@ -238,6 +254,12 @@ def usual_positions(layout: Layout, settings: DecoderSettings) -> str:
     return settings.positions or ("coupled" if layout.source.has("places") else "absolute")
 
 
+def stacked_activations(outputs: list[BlockOutput]) -> tuple[Array, Array]:
+    """As `activations` returns them."""
+    attention = [output.weights / output.total for output in outputs]
+    return jnp.stack([output.hidden for output in outputs]), jnp.stack(attention)
+
+
 def after_attention(block: Params, x: Array, attended: Array) -> Array:
     """The rest of a block."""
     x += attended @ block["mix"]
@@ -249,15 +271,18 @@ def steep_slopes(heads: int) -> np.ndarray:
     return 2 + 4 * np.arange(1, heads + 1, dtype=np.float32) / heads
 
 
-def _attend(q: Array, k: Array, v: Array, bias: Array, batch: tuple[int, int], sink: bool) -> Array:
-    """What each query gathers, [B, H, T, D]."""
+def _attend(
+    q: Array, k: Array, v: Array, bias: Array, batch: tuple[int, int], sink: bool
+) -> tuple[Array, Array, Array]:
+    """What each query gathers, [B, H, T, D], with the weights and their total."""
     scores = (q / math.sqrt(q.shape[-1])) @ k
     scores = scores.reshape(*batch, *scores.shape[1:]) + bias
     top = lax.stop_gradient(scores.max(axis=-1, keepdims=True, initial=0 if sink else None))
     weights = jnp.exp(scores - top)
     total = weights.sum(axis=-1, keepdims=True)
     gathered = (lax.collapse(weights, 0, 2) @ v).reshape(*batch, *q.shape[1:])
-    return gathered / (total + jnp.exp(-top) if sink else total)  # last, to divide fewer numbers
+    total = total + jnp.exp(-top) if sink else total
+    return gathered / total, weights, total  # last, to divide fewer numbers
 
 
 def _rotate(x: Array, ids: Array) -> Array:

@@ -61,15 +61,15 @@ class StringExamples(RuleExamples):
 
         return jax.vmap(self.example)(lax.collapse(jax.vmap(batch)(keys, chances), 0, 2))
 
-    def examples_of(self, instances: Any) -> Example:
+    def checked_batch(self, instances: Any) -> Array:
         """The instances may also be texts, or rows of different lengths."""
         if isinstance(instances, list | tuple) and instances:
             rows = [self.task.parse(row) if isinstance(row, str) else row for row in instances]
             values, lengths = Tokens.stacked(rows)
             instances = jnp.where(jnp.arange(values.shape[1]) < lengths[:, None], values, PADDING)
-        return super().examples_of(instances)
+        return super().checked_batch(instances)
 
     def answers_of(self, instances: Any, answers: Tokens) -> Array:
-        width = self.task.width(self.examples_of(instances).input.values.shape[1])
+        width = self.task.width(self.checked_batch(instances).shape[1])
         values = jnp.pad(answers.values, ((0, 0), (0, width)))[:, :width]
         return jnp.where(jnp.arange(width) < answers.length[:, None], values, self.task.filling)
