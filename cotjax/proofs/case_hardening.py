@@ -68,7 +68,7 @@ def _trained(key: Array, contexts: Contexts, params: Params, updates: int) -> It
 
     def loss(biases: Array, params: Params, row: tuple[list[Array], Array, Array]) -> Array:
         options, right, muting = row
-        bounds = TransformerBounds(params, model.heads, anywhere and muted(anywhere, muting), error)
+        bounds = TransformerBounds(model, params, anywhere and muted(anywhere, muting), error)
         leads = bounds.leads(muted(Seen(options, biases, is_tail), muting), right)
         scale = jax.lax.rsqrt(jnp.mean(leads.hidden.centre**2, axis=1, keepdims=True))
         worst = jnp.where(right[:, None] == jnp.arange(model.vocabulary), 0, -leads.least * scale)

@@ -109,6 +109,10 @@ class HeadFollower(Transformer):
         tracker = state.tracker._replace(writers=writers)
         return _Memory(cache, tracker, grown(state.present, tokens, True), state.filled)
 
+    def by_head(self, projected: Any) -> Any:
+        """A head's key and value lie side by side, as its cache holds them."""
+        return projected.reshape(*projected.shape[:-1], self.heads, 3, -1).swapaxes(-3, -2)
+
     def places(self, tokens: Array) -> Array:
         """Where each token of whole sequences [B, T] looks, for each tape: [B, T, K]."""
         return self._track(None, tokens, jnp.ones(tokens.shape, bool), 0)[1]
@@ -176,8 +180,8 @@ class HeadFollower(Transformer):
 
         x, cache, outputs = embed(params["tokens"], tokens), [], []
         for layer, block in enumerate(params["blocks"]):
-            qkv = (norm(x) @ block["qkv"]).reshape(count, new, self.heads, -1).swapaxes(1, 2)
-            queries, held = jnp.split(lax.collapse(qkv, 0, 2), [qkv.shape[-1] // 3], axis=-1)
+            qkv = lax.collapse(self.by_head(norm(x) @ block["qkv"]).transpose(0, 3, 1, 2, 4), 0, 2)
+            queries, held = qkv[:, :, 0], lax.collapse(qkv[:, :, 1:], 2)
             if state is not None:
                 held = lax.dynamic_update_slice_in_dim(state.cache[layer], held, start, axis=1)
             cache.append(held)

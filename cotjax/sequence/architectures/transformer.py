@@ -210,11 +210,9 @@ class Transformer(Sized):
         start: Array | int = 0,
     ) -> list[BlockOutput]:
         """`run`, from the hidden states [B, T, width] and the bias on."""
-        count, new, _ = x.shape
-        outputs = []
+        count, outputs = len(x), []
         for layer, block in enumerate(params["blocks"]):
-            qkv = (norm(x) @ block["qkv"]).reshape(count, new, 3, self.heads, -1)
-            q, k, v = qkv.transpose(2, 0, 3, 1, 4)
+            q, k, v = self.by_head(norm(x) @ block["qkv"]).transpose(2, 0, 3, 1, 4)
             if self.positions == "rope":
                 q, k = _rotate(q, new_ids), _rotate(k, new_ids)
             q, k, v = (lax.collapse(each, 0, 2) for each in (q, k.swapaxes(2, 3), v))
@@ -225,6 +223,10 @@ class Transformer(Sized):
             x = after_attention(block, x, attended.swapaxes(1, 2).reshape(x.shape))
             outputs.append(BlockOutput(x, (k, v), *attention))
         return outputs
+
+    def by_head(self, projected: Any) -> Any:
+        """A product with "qkv" as queries, keys and values: [..., 3, H, D]."""
+        return projected.reshape(*projected.shape[:-1], 3, self.heads, -1)
 
     def bias(
         self, new_ids: Array, ids: Array, start: Array | int = 0, present: Array | None = None

@@ -13,6 +13,7 @@ from cotjax.bounds.rounding import UNDERFLOW, UNIT
 from cotjax.proofs.checker.transformer.attention import Box, Gathered, gather, length, sum_error
 from cotjax.proofs.checker.transformer.cases import Seen
 from cotjax.sequence.architectures.parts import NORM_EPSILON
+from cotjax.sequence.architectures.transformer import Transformer
 from cotjax.step.model import Params
 
 GELU_CURVATURE = 0.8  # its second derivative is largest in size at 0, where it is √(2 / π)
@@ -132,9 +133,9 @@ class TransformerBounds:
     """
 
     def __init__(
-        self, params: Params, heads: int, anywhere: Seen | None, function_error: float
+        self, model: Transformer, params: Params, anywhere: Seen | None, function_error: float
     ) -> None:
-        self._params, self._heads, self._function_error = params, heads, function_error
+        self._model, self._params, self._function_error = model, params, function_error
         rows = params["tokens"]
         if "places" in params:
             rows = (params["places"][:, None] + rows).reshape(-1, rows.shape[1])
@@ -186,7 +187,7 @@ class TransformerBounds:
 
     def _projected(self, weights: Params, x: Box) -> list[Box]:
         """The queries, keys and values [H, C, D] of hidden states [C, W]."""
-        qkv, (count, width) = weights["qkv"], x.centre.shape
+        qkv, width = weights["qkv"], self._model.width
         xp = qkv.__array_namespace__()
         small = _scale(length(x.size)[:, None] ** 2, width)
         large = _scale(((abs(x.centre) - x.radius).clip(min=0) ** 2).sum(1, keepdims=True), width)
@@ -197,7 +198,7 @@ class TransformerBounds:
         terms = xp.minimum(large * (x.size @ abs(qkv)), limit)
         rounding = _normed_error(width, self._function_error) * terms + _underflow(qkv)
         parts = (least + most) / 2, (most - least) / 2 + rounding
-        by_head = (part.reshape(count, 3, self._heads, -1).transpose(1, 2, 0, 3) for part in parts)
+        by_head = (self._model.by_head(part).transpose(1, 2, 0, 3) for part in parts)
         return list(map(Box, *by_head))
 
 

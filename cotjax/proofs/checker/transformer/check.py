@@ -100,7 +100,7 @@ class CaseBounds:
         self.block = max(1, _NUMBERS_A_BLOCK // numbers)
         with np.errstate(all="ignore"):
             anywhere = contexts.seen_anywhere() if model.layers > 1 else None
-            self._bounds = TransformerBounds(weights, model.heads, anywhere, function_error())
+            self._bounds = TransformerBounds(model, weights, anywhere, function_error())
 
     def margins(self, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
         """For each possible case, its margin or minus infinity, and the shares of its slots."""
