@@ -8,6 +8,7 @@ from typing import Any
 
 from cotjax.errors import InputError
 from cotjax.io.archives import open_archive, require_same, restore
+from cotjax.io.user_code import is_user_code
 from cotjax.sequence.architectures.registry import ArchitectureLike, find_architecture
 from cotjax.sequence.conformance import parameter_shapes
 from cotjax.sequence.layouts import Layout
@@ -67,6 +68,9 @@ def load_run(
         arch, name = header["arch"], header["mode"]
         if architecture is None and not header["built_in"]:
             raise InputError(f"it holds a model of your own, {arch}; pass that architecture too")
+        # Such a name would run a Python file, and only the user may choose one.
+        if is_user_code(name) or (architecture is None and is_user_code(arch)):
+            raise InputError("it names a Python file as built in, and cotjax runs no such file")
         if (own_mode or header.get("own_mode")) and str(own_mode) != name:
             raise InputError(f"it was trained in the mode {name}; pass that as mode=")
         layout = _layout(task, own_mode or name, header)

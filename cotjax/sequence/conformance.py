@@ -36,6 +36,12 @@ def parameter_shapes(model: SequenceModel, name: str = "the model") -> Params:
     return jax.eval_shape(arrays_only, jax.random.key(0))
 
 
+def require_shapes(model: SequenceModel, params: Params) -> None:
+    """Refuse weights that are not this model's."""
+    if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, parameter_shapes(model)):
+        raise InputError("the weights do not have the names and shapes that the model needs")
+
+
 @functools.lru_cache(maxsize=256)
 def footprint(model: SequenceModel, tokens: int) -> int:
     """How many numbers the largest array holds, of those that grow as one sequence is read."""

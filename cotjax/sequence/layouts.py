@@ -98,6 +98,8 @@ class Layout:
                 f"{self.task.name} cannot offer the mode {self.mode}, since its examples have no "
                 + part.replace("_", " ")
             )
+        if self.coupled and not self.source.has("places"):
+            raise InputError(f"{self.task.name} has no position ids to couple")
 
     @functools.cached_property
     def source(self) -> ExampleSource:

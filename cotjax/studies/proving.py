@@ -24,7 +24,8 @@ from cotjax.sequence.architectures.registry import (
     require_takers,
 )
 from cotjax.sequence.checkpoints import TrainedModel
-from cotjax.sequence.conformance import parameter_shapes
+from cotjax.sequence.conformance import parameter_shapes, require_shapes
+from cotjax.sequence.architectures.transformer import Transformer
 from cotjax.sequence.derived import Recurrent
 from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import SequenceModel
@@ -150,6 +151,8 @@ def is_proved(run: TrainedModel) -> bool:
 
 def _unknown(layout: Layout, model: SequenceModel, params: Params) -> Proof:
     params = checked_params(params)
+    if isinstance(model, Transformer):
+        require_shapes(model, params)
     if not has_boxes(layout, model) and model.vocabulary_size(params) < layout.vocabulary:
         raise InputError(
             f"the model has {model.vocabulary_size(params)} tokens, and {layout.task.name} in the "

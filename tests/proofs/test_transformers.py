@@ -174,6 +174,8 @@ def test_a_layout_must_fit(run):
     ]:
         with pytest.raises(cotjax.InputError, match=message):
             cotjax.prove(task, run.model, run.params, layout=layout)
+    with pytest.raises(cotjax.InputError, match="names and shapes"):
+        prove(run, {"tokens": run.params["tokens"]})
 
 
 def test_a_changed_proof_fails_the_checker(stored, tmp_path):
@@ -193,6 +195,18 @@ def test_a_changed_proof_fails_the_checker(stored, tmp_path):
         np.savez(tmp_path / "changed.npz", **whole | change)
         check = cotjax.check_proof(tmp_path / "changed.npz", Z3)
         assert not check.valid and message in check.reason
+
+
+@pytest.mark.parametrize("key", ["mode", "arch"])
+def test_a_file_cannot_name_code_to_run(stored, tmp_path, key):
+    whole, code = dict(np.load(stored)), tmp_path / "own.py"
+    code.write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\nname = 'cot'")
+    header = json.loads(str(whole["header"])) | {key: f"{code}:name"}
+    np.savez(tmp_path / "changed.npz", **whole | {"header": json.dumps(header)})
+    for opener in cotjax.check_proof, cotjax.load_run:
+        with pytest.raises(cotjax.InputError, match="runs no such file"):
+            opener(tmp_path / "changed.npz", Z3)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_the_figure_shows_attention_under_its_bound(run):

@@ -68,6 +68,8 @@ class HeadFollower(Transformer):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.layout.source.head_moves() is None:
+            raise InputError(f"{self.layout.task.name} has no heads for attention to follow")
         if self.heads < (tapes := self._moves.shape[1] - 1):
             raise InputError(f"coupled positions need a head for each of the task's {tapes} tapes")
 

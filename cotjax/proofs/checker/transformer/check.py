@@ -19,7 +19,7 @@ from cotjax.proofs.checker.transformer.tree import TreeContexts
 from cotjax.sequence.architectures.following import HeadFollower
 from cotjax.sequence.architectures.paired import PairedTransformer
 from cotjax.sequence.architectures.transformer import Transformer
-from cotjax.sequence.conformance import parameter_shapes
+from cotjax.sequence.conformance import require_shapes
 from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import SequenceModel
 from cotjax.step.model import Params
@@ -160,9 +160,7 @@ def _slots_by_case(contexts: Contexts, splits: Splits) -> dict[tuple[int, ...], 
 
 def _as_float64(model: Transformer, params: Params) -> Params:
     """The weights, if they are the model's, and no number in any run of it can overflow."""
-    shapes = parameter_shapes(model)
-    if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, shapes):
-        raise InputError("the weights do not have the shapes that the model needs")
+    require_shapes(model, params)
     if any(leaf.dtype not in (np.float32, np.float64) for leaf in jax.tree.leaves(params)):
         raise NoBoundError("only weights in float32 or float64 have bounds")
     weights = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), params)

@@ -1,8 +1,8 @@
 """The contexts of a machine with tapes, for a transformer whose attention follows its heads.
 
 For each tape the query sees the token that last wrote the cell under the head, and the tokens on
-both sides of that one. The machine is run on all inputs at once, with each cell known by its
-writer, and each side of a head only by the set of writers that may lie there. That finds every
+both sides of that one. The machine is run on all non-empty inputs at once, with each cell known by
+its writer, and each side of a head only by the set of writers that may lie there. That finds every
 context of a run, and perhaps some more. Runs that get stuck are followed only that far.
 """
 
