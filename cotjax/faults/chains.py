@@ -25,7 +25,7 @@ from cotjax.faults.pairs import (
     token_chances,
 )
 from cotjax.faults.verdict import faithful_table
-from cotjax.step.certificate import certify
+from cotjax.step.certificate import certify_entries
 from cotjax.step.checkpoints import load_checkpoint
 from cotjax.step.model import Model, Params, evaluate, names_symbols, one_row
 from cotjax.step.recorded import drawn_from
@@ -76,7 +76,11 @@ def draw_chances(task: Task, noisy: NoisyStep) -> Probabilities:
     elif table := faithful_table(task, model, params):
         written = np.asarray(table[1])[rule.reachable]
         chances = (written[:, None] == np.arange(rule.symbols)).astype(float)
-    if chances is None or certify(task, model, params).doubt or not np.allclose(chances.sum(1), 1):
+    if (
+        chances is None
+        or certify_entries(task, model, params).doubt
+        or not np.allclose(chances.sum(1), 1)
+    ):
         raise UnpredictableError("no table can stand for this model, so it cannot be predicted")
     return with_errors(chances, noisy.rate)
 
@@ -161,7 +165,7 @@ def noisy_chain(task: Task, noisy: NoisyStep, length: int, *, verified: bool = T
     Args:
         verified: a verifier may be used. It catches a model's own mistakes, which are not uniform.
     """
-    exact = bool(certify(task, *noisy.step).exact)
+    exact = bool(certify_entries(task, *noisy.step).exact)
     if noisy.temperature is None and (exact or not verified):
         return UniformChain(task, noisy, length, exact=exact)
     if not isinstance(task, Automaton):

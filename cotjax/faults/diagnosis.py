@@ -11,8 +11,8 @@ from cotjax.faults.pairs import PairChain
 from cotjax.step.certificate import certify
 from cotjax.step.model import Model, Params
 from cotjax.step.table import tabulate
-from cotjax.tasks.automata.automaton import Automaton, require_automaton
-from cotjax.tasks.spelling import symbol_name
+from cotjax.tasks.automata.automaton import require_automaton
+from cotjax.tasks.automata.symbols import symbol_text
 from cotjax.tasks.task import Task
 
 
@@ -79,16 +79,7 @@ def diagnose(
         distribution = chain.step(distribution, length - shorter)
         accuracy[length] = chain.accuracy(distribution)
     word = chain.shortest_disagreement()
-    if word is None and (
-        (certificate := certify(machine, model, params)).close or certificate.strays
-    ):
+    if word is None and not (certificate := certify(machine, model, params)).exact:
         raise InputError(f"cannot tell whether any word gets a wrong answer: {certificate.reason}")
     spelt = None if word is None else [machine.tokens[token] for token in word]
     return Diagnosis(entries, spelt, accuracy)
-
-
-def symbol_text(machine: Automaton, symbol: int) -> str:
-    """A symbol as reports name it: its state, and in a Mealy machine its output."""
-    state = machine.states[machine.state_of[symbol]]
-    output = symbol_name(machine.answers[machine.answer_of[symbol]])
-    return f"{state} / {output}" if machine.kind == "mealy" else state

@@ -4,12 +4,15 @@ import contextlib
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from cotjax.errors import InputError
 from cotjax.faults.diagnosis import Diagnosis, diagnose
-from cotjax.step.certificate import Certificate, certify
+from cotjax.step.certificate import Certificate, certify, certify_entries
 from cotjax.step.model import Model, Params
 from cotjax.step.table import tabulate
 from cotjax.step.wiring import Wiring, wiring_of
+from cotjax.tasks.automata.automaton import Automaton
 from cotjax.tasks.task import Task
 
 
@@ -32,6 +35,11 @@ class Verdict:
     reason: str | None = None
     wiring: Wiring = "unchecked"
 
+    @property
+    def renamed(self) -> bool:
+        """As a certificate's."""
+        return self.exact and self.correct < self.pairs
+
     @classmethod
     def of(cls, task: Task, found: Certificate) -> Self:
         """The certificate's own figures, without a diagnosis."""
@@ -51,5 +59,13 @@ def judge(task: Task, model: Model, params: Params) -> Verdict:
 
 def faithful_table(task: Task, model: Model, params: Params) -> tuple[Model, Params] | None:
     """The model as a table, or None if the table might write something else than the model."""
-    found = certify(task, model, params)
+    found = certify_entries(task, model, params)
     return None if found.doubt or found.close else tabulate(task, model, params)
+
+
+def in_own_symbols(task: Task, model: Model, params: Params) -> Task:
+    """The task with a renamed model's table as its rule, so that its symbols count as right."""
+    if not (isinstance(task, Automaton) and certify(task, model, params).renamed):
+        return task
+    table = np.asarray(tabulate(task, model, params)[1])
+    return replace(task, rule=replace(task.rule, table=table), sink=None)

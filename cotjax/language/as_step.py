@@ -8,7 +8,6 @@ from jax import Array
 from numpy.typing import NDArray
 
 from cotjax.errors import InputError, positive
-from cotjax.faults.diagnosis import symbol_text
 from cotjax.faults.pairs import Probabilities
 from cotjax.language.pretrained import LanguageModel
 from cotjax.language.scoring import score_names
@@ -17,6 +16,7 @@ from cotjax.progress import Track, silently
 from cotjax.step.model import Model
 from cotjax.step.recorded import NO_SYMBOL, Recorded
 from cotjax.tasks.automata.automaton import Automaton, require_automaton
+from cotjax.tasks.automata.symbols import symbol_text
 from cotjax.tasks.task import Ints, Task
 
 

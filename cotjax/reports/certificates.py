@@ -37,7 +37,7 @@ def certificates_text(found: Certificate) -> str:
         for at, _ in shown
     ]
     lines = [
-        f"Exact on all {found.pairs:,} entries of the rule: {exact.sum():,} of {exact.size:,}",
+        f"Exact, on a rule of {found.pairs:,} entries: {exact.sum():,} of {exact.size:,}",
         table(["index", "exact", "right", "margin"], rows),
     ]
     if exact.size > len(rows):

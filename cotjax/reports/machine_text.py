@@ -50,10 +50,10 @@ def verdict_text(verdict: Verdict) -> str:
     """The certificate, and for an inexact model what follows from its mistakes."""
     if verdict.exact:
         reach = ", and so at every length" if verdict.wiring == "built-in" else ""
-        text = (
-            f"The step is exact: right on all {verdict.pairs:,} entries of the rule{reach}.\n"
-            f"The smallest logit margin is {verdict.margin:.2f}."
-        )
+        text = f"The step is exact: right on all {verdict.pairs:,} entries of the rule{reach}."
+        if verdict.renamed:
+            text = "The step is exact, in symbols of its own: it answers every word rightly."
+        text += f"\nThe smallest logit margin is {verdict.margin:.2f}."
         return with_wiring_note(text, verdict.wiring)
     heading = f"The step is NOT exact: right on {verdict.correct:,} of {verdict.pairs:,} entries."
     heading += "\n" + textwrap.fill(f"The reason: {verdict.reason}.", 90)

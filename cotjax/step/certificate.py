@@ -1,7 +1,8 @@
 """Check a model on the whole of a finite rule, which proves it right at every length."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,9 +13,12 @@ from cotjax.display import Displayed
 from cotjax.step.bounds import missing_bound, sure_symbols
 from cotjax.step.model import Apply, Model, Params, evaluate, margins, one_row
 from cotjax.step.recorded import Recorded
+from cotjax.step.renaming import answers_alike
 from cotjax.step.snapshot import impurity, snapshot
 from cotjax.step.table import entry_by_entry, in_blocks
+from cotjax.tasks.automata.automaton import Automaton
 from cotjax.tasks.task import Task
+from cotjax.tasks.validation import is_traced
 
 WRONG = "it writes a wrong symbol at some entries"
 WITHIN_ROUNDING = (
@@ -32,13 +36,15 @@ class Certificate(Displayed):
     """A model against every reachable entry of a rule. It is a pytree, so `vmap` can return it.
 
     Attributes:
-        exact: whether every entry is right, and there is no `doubt`. If so, by induction over
-            steps, decoding is right on every instance of every size, in any batch. "Right" is
-            what the task's wiring computes with its rule; `check_task` tests the wiring.
+        exact: whether decoding gives the right answer on every instance of every size, in any
+            batch. It does if every entry is right and there is no `doubt`; and on an automaton
+            also if the model is `renamed`. "Right" is what the task's wiring computes with its
+            rule; `check_task` tests the wiring.
         pairs: how many entries are reachable.
         correct: how many of those are sure to be right. One that is `close` counts as wrong, since
             another batch size or device may reverse it.
-        margin: the smallest lead of a right symbol's logit over the best other.
+        margin: the smallest lead of a right symbol's logit over the best other. If it is
+            `renamed`, that is over the entries which it meets, and for the symbols that it writes.
         wrong: which entries are wrong; bool, in the shape of the rule's table.
         close: at how many entries the bound on rounding error leaves the symbol open.
         doubt: why the entries say nothing about decoding, whatever the parameters: the model is
@@ -67,6 +73,11 @@ class Certificate(Displayed):
     tabulated: str | None = field(default=None, metadata={"static": True})
 
     @property
+    def renamed(self) -> Array:
+        """Whether it is exact in symbols of its own, so that its trace is not the task's."""
+        return self.exact & (self.correct < self.pairs)
+
+    @property
     def reason(self) -> str | None:
         """Why the model is not exact, or None if it is. Read it outside `jit` and `vmap`."""
         if self.exact or self.doubt:
@@ -79,11 +90,30 @@ class Certificate(Displayed):
 def certify(task: Task, model: Model, params: Params) -> Certificate:
     """Compare a step model with the task's rule on every reachable entry.
 
+    Where they differ on an automaton, it decides whether any word gets a wrong answer.
+
     Examples:
         >>> task = cotjax.load_task("parity")
         >>> bool(cotjax.certify(task, *cotjax.true_rule(task)).exact)
         True
     """
+    given = _arguments(task, model, params)
+    found = _certify(*given)
+    if (
+        not isinstance(task, Automaton)
+        or found.doubt
+        or (not is_traced(found.exact) and found.exact)
+    ):
+        return found
+    return _up_to_renaming(*given, found)
+
+
+def certify_entries(task: Task, model: Model, params: Params) -> Certificate:
+    """`certify`, for which only the task's own symbols are right."""
+    return _certify(*_arguments(task, model, params))
+
+
+def _arguments(task: Task, model: Model, params: Params) -> tuple[Any, ...]:
     rule, row = task.rule, one_row(task.rule.table.ndim)
     apply = snapshot(model.apply, params, row)
     doubt = impurity(apply, params, row)
@@ -91,7 +121,7 @@ def certify(task: Task, model: Model, params: Params) -> Certificate:
     spelt = None
     if isinstance(model.apply, Recorded):
         spelt = np.reshape(model.apply.greedy, rule.table.shape)[rule.reachable]
-    return _certify(task, doubt, tabulated, apply, params, spelt)
+    return task, doubt, tabulated, apply, params, spelt
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
@@ -129,3 +159,30 @@ def _certify(
     exact = (correct == len(right)) & (doubt is None)
     figures = exact, len(right), correct, leads.min(), wrong, near
     return Certificate(*figures, doubt, astray, tabulated)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def _up_to_renaming(
+    task: Automaton,
+    doubt: None,
+    tabulated: str | None,
+    apply: Apply,
+    params: Params,
+    spelt: Array | None,
+    found: Certificate,
+) -> Certificate:
+    rule, inputs = task.rule, jnp.asarray(task.rule.inputs)
+    if tabulated:
+        written, is_sure = entry_by_entry(task, apply, params)[0][rule.reachable], True
+    else:
+        written, is_sure = in_blocks(lambda x: sure_symbols(rule.symbols, apply, params, x), inputs)
+    leads = in_blocks(
+        lambda rows: margins(evaluate(apply, params, rows[:, :-1], rule.symbols), rows[:, -1]),
+        jnp.c_[inputs, written],
+    )
+    is_sure &= (leads > 0) & (True if spelt is None else spelt == written)
+    is_alike, is_met = answers_alike(task, written, is_sure)
+    margin = jnp.where(
+        is_alike & ~found.exact, leads.min(where=is_met, initial=jnp.inf), found.margin
+    )
+    return replace(found, exact=found.exact | is_alike, margin=margin)

@@ -1,14 +1,12 @@
 """Stop reading a word once no continuation can change its answer."""
 
 import functools
-from collections import defaultdict
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from numpy.typing import NDArray
 
 from cotjax.errors import InputError
 from cotjax.step.certificate import certify
@@ -16,33 +14,24 @@ from cotjax.step.loop import Decoded, advance
 from cotjax.step.model import Apply, Model, Params
 from cotjax.step.table import as_decoded, tabulate
 from cotjax.tasks.automata.automaton import Automaton, require_automaton
-from cotjax.tasks.automata.walk import walk
+from cotjax.tasks.automata.settled import settled_symbols
 from cotjax.tasks.cells import lookup
-from cotjax.tasks.task import Ints, Task
+from cotjax.tasks.task import Task
 from cotjax.tasks.validation import checked_instances
 
 _STEPS_BETWEEN_LOOKS = 16
 
 
-def settled_symbols(task: Automaton, table: Ints, unsure: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The symbols from which every word leads to the same answer, and past no `unsure` entry."""
-    entries = np.ix_(task.state_of, task.alphabet)
-    successors = table[entries]
-    differs = task.answer_of[successors] != task.answer_of[:, None]
-    changes = (unsure[entries] | differs).any(axis=1)
-    predecessors = defaultdict(list)
-    for symbol in np.flatnonzero(~changes).tolist():
-        for successor in set(successors[symbol].tolist()):
-            predecessors[successor].append(symbol)
-    unsettled = walk(np.flatnonzero(changes).tolist(), predecessors.__getitem__).nodes
-    return ~np.isin(np.arange(len(successors)), unsettled)
-
-
-def decode_early(task: Task, model: Model, params: Params, words: Any) -> Decoded:
+def decode_early(
+    task: Task, model: Model, params: Params, words: Any, *, halts: Any = None
+) -> Decoded:
     """`decode`'s answers, with `.steps` cut to the first step at which each was certain.
 
     The guarantee comes from the model's own table, so it holds for an inexact model too. The batch
     stops within 16 steps of its last word settling. This cannot be put under `jit`.
+
+    Args:
+        halts: for each symbol whether to stop there instead, such as a learned `halting.halts`.
 
     Examples:
         >>> task = cotjax.load_task("regex:a[ab]*")  # the first letter decides
@@ -54,9 +43,16 @@ def decode_early(task: Task, model: Model, params: Params, words: Any) -> Decode
     words = checked_instances(machine, words)
     if words.ndim != 2 or len(words) == 0:
         raise InputError(f"early exit takes words as [count, length], not {words.shape}")
-    table, found = np.asarray(tabulate(machine, model, params)[1]), certify(machine, model, params)
-    # Where rounding decides between two symbols, the model may not write what its table holds.
-    settled = settled_symbols(machine, table, np.asarray(found.wrong) & bool(found.close))
+    if halts is None:
+        table, found = (
+            np.asarray(tabulate(machine, model, params)[1]),
+            certify(machine, model, params),
+        )
+        # Where rounding decides between two symbols, the model may not write what its table holds.
+        halts = settled_symbols(machine, table, np.asarray(found.wrong) & bool(found.close))
+    elif np.shape(halts) != (machine.rule.symbols,):
+        raise InputError(f"halts must say yes or no for each of {machine.rule.symbols} symbols")
+    settled = np.asarray(halts, bool)
     return _decode_early(machine, *as_decoded(machine, model, params), words, settled)
 
 

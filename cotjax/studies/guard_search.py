@@ -18,7 +18,6 @@ from cotjax.faults.chains import (
     noisy_chain,
     noisy_step,
 )
-from cotjax.faults.diagnosis import symbol_text
 from cotjax.faults.forecast import Forecast
 from cotjax.faults.guard_cost import GuardedStep, guarded_step
 from cotjax.faults.leads import TooManyTalliesError
@@ -26,6 +25,7 @@ from cotjax.faults.pairs import TooManyPairsError
 from cotjax.step.conformance import check_wiring
 from cotjax.step.guards import MAX_LEAD, MAX_RETRIES, MAX_VOTES, Guard
 from cotjax.tasks.automata.automaton import require_automaton
+from cotjax.tasks.automata.symbols import symbol_text
 from cotjax.tasks.task import Task
 
 

@@ -17,7 +17,7 @@ from cotjax.data.batches import Batch, agree, draw_batches
 from cotjax.errors import MAX_SEED, InputError, whole_number
 from cotjax.faults.verdict import Verdict
 from cotjax.progress import Track, silently
-from cotjax.step.certificate import Certificate, certify
+from cotjax.step.certificate import Certificate, certify_entries
 from cotjax.step.conformance import check_wiring
 from cotjax.step.faults import Corruption, random_corruption
 from cotjax.step.fit import Examples, fit, harvest, whole_rule
@@ -125,7 +125,7 @@ def _trainer(
 
     def train(key: Array, examples: Examples, **options: Any) -> tuple[Params, Certificate, Array]:
         params = fit(key, task, model, examples=examples, **options)
-        return params, certify(task, model, params), examples.weights.sum()
+        return params, certify_entries(task, model, params), examples.weights.sum()
 
     if plan is None:
         return lambda keys: train(keys.step, whole_rule(task))
