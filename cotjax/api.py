@@ -1,5 +1,6 @@
 """The public names, which `cotjax` itself offers."""
 
+from cotjax.algebra.equivalence import difference
 from cotjax.algebra.rung import Inspection, inspect
 from cotjax.audits.audit import Audit, audit
 from cotjax.data.exporting import write_dataset
@@ -51,6 +52,7 @@ from cotjax.studies.faithfulness import Faithfulness, faithfulness
 from cotjax.studies.fragility import Fragility, fragility
 from cotjax.studies.guard_search import cheapest_guard
 from cotjax.studies.ladder import Ladder, ladder
+from cotjax.studies.learning import Learned, learn, load_learned
 from cotjax.studies.probing import Activations, Probe, activations, probe
 from cotjax.studies.proving import prove
 from cotjax.studies.reference_experiment.on_any_task import study
@@ -64,6 +66,7 @@ from cotjax.tasks.automata.monoid import Monoid, monoid_task
 from cotjax.tasks.registry import load_task
 from cotjax.tasks.sequence_task import SequenceTask
 from cotjax.tasks.task import Rule, Task, sample
+from cotjax.training.rewards import Rollout, Verifier
 from cotjax.version import __version__
 
 __all__ = [
@@ -91,6 +94,7 @@ __all__ = [
     "Ladder",
     "LanguageModel",
     "Layout",
+    "Learned",
     "Mode",
     "Model",
     "Monoid",
@@ -98,6 +102,7 @@ __all__ = [
     "Probe",
     "Proof",
     "ProofCheck",
+    "Rollout",
     "Rule",
     "SequenceModel",
     "SequenceTask",
@@ -109,6 +114,7 @@ __all__ = [
     "TrainedModel",
     "TrainingEvent",
     "Transformer",
+    "Verifier",
     "__version__",
     "activations",
     "architecture",
@@ -127,6 +133,7 @@ __all__ = [
     "decode_early",
     "decode_tree",
     "diagnose",
+    "difference",
     "discretise",
     "exchange_rate",
     "faithfulness",
@@ -138,8 +145,10 @@ __all__ = [
     "inspect",
     "ladder",
     "language_step",
+    "learn",
     "load_checkpoint",
     "load_language_model",
+    "load_learned",
     "load_run",
     "load_task",
     "monoid_task",

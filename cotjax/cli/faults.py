@@ -9,12 +9,12 @@ from cotjax.cli import console, options
 from cotjax.cli.language_step import add_language_step, load_table
 from cotjax.cli.train import trained
 from cotjax.errors import InputError, positive, probability
-from cotjax.faults.verdict import judge
+from cotjax.faults.verdict import in_own_symbols, judge
 from cotjax.io.as_json import plain
 from cotjax.reports.fragility import draw_fragility, fragility_text, guard_text, unguarded_text
 from cotjax.reports.language_table import entries_text
 from cotjax.reports.machine_text import verdict_text
-from cotjax.step.checkpoints import load_checkpoint
+from cotjax.step.checkpoints import load_step
 from cotjax.step.guards import MAX_LEAD, MAX_RETRIES, MAX_VOTES, Guard
 from cotjax.studies.fragility import Fragility, check_simulation, fragility
 from cotjax.studies.guard_search import cheapest_guard, unguarded
@@ -55,7 +55,10 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
         record |= {"lm": arguments.lm, "exact": verdict.exact, "entries": entries}
         sections += [verdict_text(replace(verdict, diagnosis=None)), entries_text(entries)]
     elif arguments.model:
-        step = load_checkpoint(arguments.model, task)
+        saved = load_step(arguments.model, task)
+        task, step = in_own_symbols(*saved[:3]), (saved.model, saved.params)
+        if saved.stops is not None:
+            sections.append("The model runs to the end of each word here, without its stops.")
     elif temperature is not None:
         step = trained(task, arguments.seed)
 

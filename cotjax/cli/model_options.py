@@ -2,10 +2,12 @@
 
 import argparse
 import dataclasses
+from typing import Any
 
 from cotjax.cli import options
 from cotjax.sequence.architectures.transformer import POSITIONS
 from cotjax.sequence.settings import USUAL_STEPS, DecoderSettings
+from cotjax.training.rewards import Verifier
 
 _SIZES = {
     "layers": "default: 1 for an automaton, 2 otherwise",
@@ -83,3 +85,18 @@ def add_optimizer(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="adam, adamw, sgd or FILE.py:NAME; default: Muon for transformers, else Adam",
     )
+
+
+def add_rewards(parser: Any) -> None:
+    """`--reward`, and the verifier of `process`."""
+    add = parser.add_argument
+    add("--reward", metavar="FILE.py:NAME", help="a reward function of your own")
+    add("--verifier", type=float, metavar="RECALL", help="judge steps by a verifier, not the rule")
+    add("--precision", type=float, metavar="P", help="that verifier's; default: 1")
+
+
+def verifier(arguments: argparse.Namespace) -> Verifier | None:
+    """What `add_rewards`'s arguments say."""
+    shares = {"recall": arguments.verifier, "precision": arguments.precision}
+    given = {name: share for name, share in shares.items() if share is not None}
+    return Verifier(**given) if given else None

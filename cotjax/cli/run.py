@@ -4,12 +4,15 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cotjax.cli import console, options
 from cotjax.cli.language_step import add_language_step, load_table
 from cotjax.cli.train import trained
 from cotjax.data.accuracy import check_dataset, score_dataset
 from cotjax.data.answers import answer_early, answer_inputs, parse_inputs
 from cotjax.errors import InputError
+from cotjax.faults.halting import stopped_table
 from cotjax.faults.verdict import faithful_table, judge
 from cotjax.io.as_json import plain
 from cotjax.reports.answers import results_text, score_text
@@ -17,7 +20,8 @@ from cotjax.reports.canvas import prepare_figure
 from cotjax.reports.language_table import entries_text
 from cotjax.reports.machine_text import verdict_text
 from cotjax.reports.space_time import draw_space_time
-from cotjax.step.checkpoints import load_checkpoint
+from cotjax.step.checkpoints import load_step
+from cotjax.step.table import tabulate
 from cotjax.tasks.automata.automaton import require_automaton
 from cotjax.tasks.machines.tapes import TapeMachine
 from cotjax.tasks.machines.turing import TuringMachine
@@ -68,16 +72,23 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
     if arguments.data:
         check_dataset(task, arguments.data)
     read = load_table(task, arguments.lm) if arguments.lm else None
+    stops = None
     if read:
         step = read.step()
     elif arguments.model:
-        step = load_checkpoint(arguments.model, task)
+        saved = load_step(arguments.model, task)
+        task, step, stops = saved.task, (saved.model, saved.params), saved.stops
     else:
         step = trained(task, arguments.seed)
     verdict, table = judge(task, *step), faithful_table(task, *step)
     if arguments.early_exit and table is None:
         raise InputError(f"--early-exit cannot be certain with this model: {verdict.reason}")
     step = table or step
+    if stops is not None:
+        lookup, written = tabulate(task, *step)
+        step = lookup, stopped_table(np.asarray(written), stops)
+        if not (with_stops := judge(task, *step)).exact:
+            verdict = with_stops
 
     record: dict[str, Any] = {"task": task.name, "exact": verdict.exact, "reason": verdict.reason}
     record["tabulated"] = table is not None
@@ -85,8 +96,9 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
     if arguments.data:
         score = score_dataset(task, *step, arguments.data, console.track)
         record, text = record | plain(score), score_text(score)
-    elif arguments.early_exit:
-        record["results"] = answer_early(task, *step, instances)
+    elif arguments.early_exit or (stops is not None and not arguments.trace):
+        halts = None if arguments.early_exit else stops
+        record["results"] = answer_early(task, *step, instances, halts)
         text = results_text(texts, record["results"])
     else:
         record["results"] = answer_inputs(task, *step, texts, trace=arguments.trace)

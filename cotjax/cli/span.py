@@ -12,6 +12,7 @@ from cotjax.sequence.architectures.registry import find_architecture
 from cotjax.sequence.layouts import Layout
 from cotjax.sequence.planning import plan_model, usual_mode
 from cotjax.sequence.settings import DecoderSettings
+from cotjax.step.checkpoints import load_step
 from cotjax.studies.spans import generation_span, sequence_span, unrolled_span
 
 
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--arch", metavar="A", help="a sequence model, not a step: a name or FILE.py:NAME"
     )
     parser.add_argument("--mode", metavar="M", help="default: tag if it is recurrent, else cot")
+    parser.add_argument("--model", type=Path, metavar="FILE", help="a step checkpoint")
     parser.add_argument("--lm", metavar="NAME", help="a language model that writes N tokens")
     parser.add_argument(
         "--platform",
@@ -39,7 +41,12 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
     if arguments.hlo:
         prepare_file(arguments.hlo)
     length, platform = arguments.length, arguments.platform
-    if arguments.lm:
+    if arguments.model:
+        if arguments.lm or arguments.arch or arguments.mode or arguments.schedule == "tree":
+            raise InputError("--model takes no --lm, --arch, --mode or --schedule")
+        saved = load_step(arguments.model, task)
+        found = unrolled_span(saved.task, length, model=saved.model, platform=platform)
+    elif arguments.lm:
         has_task = arguments.task != options.DEFAULT_TASK
         if has_task or arguments.arch or arguments.mode or arguments.schedule == "tree":
             raise InputError("--lm takes no TASK, --arch, --mode or --schedule")

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+from typing import Any
 
 import jax
 
@@ -26,7 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=V,V",
-        help="vary width, steps, learning_rate, coverage or noise; may be repeated",
+        help="vary width, steps, learning_rate, coverage, noise, supervision, symbols, "
+        "lengths (as 1-4) or curriculum (0 or 1); may be repeated",
     )
     add("--length", type=number(0), metavar="N", help="of the test instances; default: 32 or less")
     which = parser.add_mutually_exclusive_group().add_argument
@@ -68,10 +70,11 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
     return console.Outcome(result, sweep_text(result), save=save_once)
 
 
-def _axis(text: str) -> tuple[str, list[float]]:
-    name, _, values = text.partition("=")
+def _axis(text: str) -> tuple[str, list[Any]]:
+    name, _, values = (part.strip() for part in text.partition("="))
+    listed = options.names(values)
+    if name in ("supervision", "lengths"):
+        return name, listed
     with contextlib.suppress(ValueError):
-        return name.strip(), [
-            int(v) if v.strip().isdecimal() else float(v) for v in values.split(",")
-        ]
+        return name, [int(value) if value.isdecimal() else float(value) for value in listed]
     raise argparse.ArgumentTypeError(f"expected a name and numbers, like width=8,16, not {text!r}")

@@ -47,12 +47,12 @@ def answer_inputs(
 
 
 def answer_early(
-    task: Task, model: Model, params: Params, words: Sequence[Ints]
+    task: Task, model: Model, params: Params, words: Sequence[Ints], halts: Any = None
 ) -> list[dict[str, Any]]:
-    """For each word: its answer, the steps that made it certain, and the steps saved."""
+    """For each word: its answer, the steps until it was certain or halted, and the steps saved."""
     results = []
     for word in words:
-        found = decode_early(task, model, params, word[None])
+        found = decode_early(task, model, params, word[None], halts=halts)
         answer, steps = task.label(np.asarray(found.answer)[0]), int(found.steps[0])
         check_instance(task, word, answer)
         results.append({"answer": answer, "steps": steps, "saved": len(word) - steps})

@@ -22,6 +22,7 @@ from cotjax.reports.exchange import exchange_figure, exchange_text
 from cotjax.reports.faithfulness import faithfulness_figure, faithfulness_text
 from cotjax.reports.fragility import fragility_figure, fragility_text
 from cotjax.reports.ladder import ladder_figure, ladder_text
+from cotjax.reports.learning import learned_figure, learned_text
 from cotjax.reports.machine_text import inspection_text
 from cotjax.reports.probing import activations_figure, activations_text, probe_figure, probe_text
 from cotjax.reports.proof import proof_text
@@ -38,6 +39,7 @@ from cotjax.studies.exchange import ExchangeRate
 from cotjax.studies.faithfulness import Faithfulness
 from cotjax.studies.fragility import Fragility
 from cotjax.studies.ladder import Ladder
+from cotjax.studies.learning import Learned
 from cotjax.studies.probing import Activations, Probe
 from cotjax.studies.reference_experiment.on_s3 import REFERENCE
 from cotjax.studies.reference_experiment.records import Study
@@ -56,6 +58,7 @@ _FIGURES: dict[type, Callable[[Any], "Figure"]] = {
     Faithfulness: faithfulness_figure,
     Fragility: fragility_figure,
     Ladder: ladder_figure,
+    Learned: learned_figure,
     Probe: probe_figure,
     Proof: proof_figure,
     Study: study_figure,
@@ -74,6 +77,7 @@ as_text.register(Faithfulness, faithfulness_text)
 as_text.register(Fragility, fragility_text)
 as_text.register(Inspection, inspection_text)
 as_text.register(Ladder, ladder_text)
+as_text.register(Learned, learned_text)
 as_text.register(Probe, probe_text)
 as_text.register(Proof, proof_text)
 as_text.register(Span, program_text)
@@ -94,8 +98,8 @@ def plot(result: object) -> "Figure":
 
     Args:
         result: what `activations`, `ask`, `audit`, `compare`, `diagnose`, `exchange_rate`,
-            `faithfulness`, `fragility`, `ladder`, `probe`, `prove`, `reproduce`, `study` or `sweep`
-            returned.
+            `faithfulness`, `fragility`, `ladder`, `learn`, `probe`, `prove`, `reproduce`, `study`
+            or `sweep` returned.
 
     Raises:
         InputError: if the result has no picture.

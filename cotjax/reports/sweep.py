@@ -4,9 +4,11 @@ import csv
 import io
 from collections import Counter
 from dataclasses import fields
+from typing import Any
 
 from cotjax.reports.tables import counted, table
 from cotjax.reports.wiring import with_wiring_note
+from cotjax.sweeps.grid import LEARNING
 from cotjax.sweeps.records import Run, Shares, Sweep
 
 
@@ -15,17 +17,26 @@ def share_of(found: Shares) -> float:
     return found.perfect_share if found.exact_share is None else found.exact_share
 
 
+def setting_text(value: Any) -> str:
+    """A value of the grid."""
+    return value if isinstance(value, str) else f"{value:g}"
+
+
 def sweep_text(sweep: Sweep) -> str:
     """The share of exact models, over all and at each point of the grid."""
     runs, (low, high) = sweep.runs, sweep.interval
     title, word = sweep.task, "exact"
     meaning = f"exact on all {sweep.pairs:,} entries of the rule"
+    if any(run.exact and run.correct != sweep.pairs for run in runs) or set(LEARNING) & {
+        *sweep.grid
+    }:
+        meaning = "exact, in the task's symbols or in its own"
     if sweep.exact_share is None:
         title, word = f"{sweep.task}, {sweep.model} in the mode {sweep.mode}", "perfect"
         meaning = "right on every test instance, which is no proof"
     rows = [
         (
-            *(f"{getattr(cell, name):g}" for name in sweep.grid),
+            *(setting_text(getattr(cell, name)) for name in sweep.grid),
             share_of(cell),
             "{:.3f} to {:.3f}".format(*cell.interval),
             cell.accuracy,
@@ -49,7 +60,9 @@ def sweep_text(sweep: Sweep) -> str:
 def sweep_csv(sweep: Sweep) -> str:
     """A row for each run. An empty cell is a setting left at its default, or a missing figure."""
     text = io.StringIO()
-    names = dict.fromkeys(["seed", *(field.name for field in fields(Run))])
+    names = dict.fromkeys(
+        ["seed", *(f.name for f in fields(Run) if f.name not in LEARNING), *LEARNING]
+    )
     writer = csv.DictWriter(text, list(names), lineterminator="\n")
     writer.writeheader()
     writer.writerows(map(vars, sweep.runs))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cotjax.reports.canvas import drawing
 from cotjax.reports.marks import SHARES, draw_shares, line_style
-from cotjax.reports.sweep import share_of
+from cotjax.reports.sweep import setting_text, share_of
 from cotjax.reports.tables import counted
 from cotjax.sweeps.grid import Point
 from cotjax.sweeps.records import Sweep
@@ -24,7 +24,7 @@ def sweep_figure(sweep: Sweep) -> "Figure":
 
     def line(point: Point) -> str:
         return ", ".join(
-            f"{name} {getattr(point, name):g}" for name in sweep.grid if name != across
+            f"{name} {setting_text(getattr(point, name))}" for name in sweep.grid if name != across
         )
 
     lines = list(dict.fromkeys(map(line, sweep.cells)))
@@ -47,7 +47,7 @@ def sweep_figure(sweep: Sweep) -> "Figure":
         left.set(ylabel=f"share {meaning}", title="With 95% intervals")
         right.set(ylabel=f"accuracy at n = {sweep.length}", title="Each run, and the mean")
         for axes in left, right:
-            axes.set_xticks(range(len(values)), [f"{value:g}" for value in values])
+            axes.set_xticks(range(len(values)), [*map(setting_text, values)])
             axes.set(xlabel=across, xlim=(-0.5, max(1, len(values)) - 0.5), ylim=SHARES)
         if any(lines):
             right.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")

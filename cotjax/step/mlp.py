@@ -32,7 +32,7 @@ def step_mlp(task: Task, *, width: int | None = None) -> Model:
         >>> model.apply(params, jnp.array([[0, 3], [2, 5]])).shape  # two (state, token) pairs
         (2, 6)
     """
-    width = _default_width(task.rule) if width is None else width
+    width = default_width(task.rule) if width is None else width
     whole_number("width", width, least=1, most=MAX_WIDTH)
     activations = len(task.rule.targets) * (width + task.rule.symbols)
     if activations > MAX_ACTIVATIONS:
@@ -82,7 +82,8 @@ def enclose_step_mlp(params: Params, inputs: Array) -> tuple[Interval, Array]:
     return Interval((logits - radius).T, (logits + radius).T), (radius <= LARGEST).all(axis=0)
 
 
-def _default_width(rule: Rule) -> int:
+def default_width(rule: Rule) -> int:
+    """It grows with the root of the number of entries."""
     return max(24, 8 * math.ceil(math.sqrt(len(rule.targets)) / 2))
 
 

@@ -23,9 +23,9 @@ from cotjax.sequence.architectures.registry import (
     find_architecture,
     require_takers,
 )
+from cotjax.sequence.architectures.transformer import Transformer
 from cotjax.sequence.checkpoints import TrainedModel
 from cotjax.sequence.conformance import parameter_shapes, require_shapes
-from cotjax.sequence.architectures.transformer import Transformer
 from cotjax.sequence.derived import Recurrent
 from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import SequenceModel

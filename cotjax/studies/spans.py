@@ -62,10 +62,12 @@ class CountedProgram:
         return program(params, inputs), rounds
 
 
-def solver(task: Task, schedule: Schedule) -> tuple[Task, Model, Callable[[Params, Array], Array]]:
+def solver(
+    task: Task, schedule: Schedule, given: Model | None = None
+) -> tuple[Task, Model, Callable[[Params, Array], Array]]:
     """The task that a schedule's step learns, its model, and the function that answers with it."""
     if schedule == "chain":
-        model = step_mlp(task)
+        model = given or step_mlp(task)
         return task, model, lambda params, x: decode(task, model, params, x).answer
     monoid = monoid_task(task)
     model = step_mlp(monoid)
@@ -73,11 +75,16 @@ def solver(task: Task, schedule: Schedule) -> tuple[Task, Model, Callable[[Param
 
 
 def unrolled_span(
-    task: Task, length: int, *, schedule: Schedule = "chain", platform: str | None = None
+    task: Task,
+    length: int,
+    *,
+    schedule: Schedule = "chain",
+    model: Model | None = None,
+    platform: str | None = None,
 ) -> Unrolled:
     """Compile decoding from shapes alone, since the weights do not change the program."""
     key, budget = jax.random.key(0), budget_at(task, length)
-    _, model, solve = solver(task, schedule)
+    _, model, solve = solver(task, schedule, model)
     # Nothing runs, but XLA refuses arrays that no machine could hold.
     count = max(1, min(_BATCH, _MOST_STEPS // max(1, budget)))
     instances = jax.eval_shape(lambda: sample(key, task, count, length))

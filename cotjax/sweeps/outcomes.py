@@ -11,6 +11,7 @@ from cotjax.step.certificate import WITHIN_ROUNDING, WRONG
 from cotjax.sweeps.grid import Point
 from cotjax.sweeps.records import Run
 from cotjax.sweeps.trials import SequenceTrial, StepTrial
+from cotjax.tasks.automata.automaton import Automaton
 
 TEST_INSTANCES = 400
 # A chunk holds no weights to certify again, so a stored margin must clear float32's rounding.
@@ -36,6 +37,8 @@ def is_possible(
         return correct == pairs or not exact
     if exact and right < TEST_INSTANCES:
         return correct == pairs and _within_rounding(margin)
+    if exact and correct < pairs:  # in symbols of its own
+        return isinstance(trial.task, Automaton) and (margin is None or margin > 0)
     return exact == (correct == pairs)
 
 

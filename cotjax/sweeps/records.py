@@ -67,7 +67,7 @@ class Sweep(Shares, Displayed):
     model: str
     pairs: int
     length: int
-    grid: dict[str, list[float]]
+    grid: dict[str, list[Any]]
     runs: list[Run]
     cells: list[Cell]
     mode: str | None = None

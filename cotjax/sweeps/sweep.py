@@ -28,10 +28,11 @@ from cotjax.sequence.settings import DecoderSettings
 from cotjax.step.conformance import check_wiring
 from cotjax.step.digests import code_digests, require_same_code
 from cotjax.step.model import Model
+from cotjax.step.supervised import plan_learning
 from cotjax.step.wiring import wiring_of
 from cotjax.sweeps.devices import from_first_process
 from cotjax.sweeps.folder import SweepFolder
-from cotjax.sweeps.grid import Point, checked_grid, points_of, shape_of
+from cotjax.sweeps.grid import LEARNING, Point, checked_grid, points_of, shape_of
 from cotjax.sweeps.outcomes import TEST_INSTANCES, are_alike, as_run, is_possible, summary
 from cotjax.sweeps.records import Cell, Sweep
 from cotjax.sweeps.schedule import Rows, Schedule, chunk_size
@@ -48,7 +49,7 @@ def sweep(
     task: Task,
     seeds: int | Sequence[int],
     *,
-    grid: Mapping[str, Sequence[float]] | None = None,
+    grid: Mapping[str, Sequence[Any]] | None = None,
     model: Model | DecoderSettings | ArchitectureLike | None = None,
     architecture: ArchitectureLike | None = None,
     settings: DecoderSettings | None = None,
@@ -65,7 +66,8 @@ def sweep(
 
     Args:
         seeds: how many, counted from `seed`; or a range of them.
-        grid: values for any of width, steps, learning_rate, coverage and noise.
+        grid: values for any of width, steps, learning_rate, coverage and noise; and for an
+            automaton's step, of `learn`'s supervision, symbols, lengths and curriculum.
         model: a step model, by default `step_mlp`. It may also stand for the next two.
         architecture: a sequence model, as `compare` takes one. It learns on sizes up to
             `train_length`.
@@ -97,6 +99,7 @@ def sweep(
     if isinstance(model, DecoderSettings) and settings is None:
         model, settings = None, model
     is_a_step = hasattr(model, "apply") and not isinstance(model, SequenceModel | type)
+    learns = [name for name in values if name in LEARNING]
     trial_at: Callable[[Point], StepTrial | SequenceTrial]
     if is_a_step or (model is None and architecture is None and settings is None):
         if any(each is not None for each in (architecture, settings, mode, optimizer)):
@@ -104,12 +107,22 @@ def sweep(
         step: Any = model
         name, imperfect = "step" if step is None else "custom", _is_imperfect(values)
         trial_at = functools.partial(StepTrial, task, step, imperfect=imperfect)
+        if learns:
+            if step is not None or imperfect:
+                raise InputError(
+                    f"{learns[0]} goes with the built-in step, and without coverage or noise"
+                )
+            trial_at = functools.partial(_learning_trial, task)
         header["model"] = name
         if step is not None:
             leaves = jax.tree.leaves(jax.eval_shape(step.init, jax.random.key(0)))
             header["shapes"] = [leaf.shape for leaf in leaves]
         check_wiring(task, [length])
     else:
+        if learns:
+            raise InputError(
+                f"a sweep varies {learns[0]} for a step model; for a sequence model, see compare"
+            )
         if model is not None and architecture is not None:
             raise InputError("give the architecture once; beside it, model= takes DecoderSettings")
         given: Any = architecture if model is None else model
@@ -156,6 +169,13 @@ def sweep(
 
 def _is_imperfect(varied: Collection[str]) -> bool:
     return not _IMPERFECTIONS.isdisjoint(varied)
+
+
+def _learning_trial(task: Task, shape: Point) -> StepTrial:
+    given = {"symbols": shape.symbols, "lengths": shape.lengths, "curriculum": shape.curriculum}
+    options: dict[str, Any] = given | {"width": shape.width, "steps": shape.steps}
+    plan = plan_learning(task, shape.supervision or "trace", **options)
+    return StepTrial(plan.task, None, shape, imperfect=False, learning=plan)
 
 
 def _sequence_trial(

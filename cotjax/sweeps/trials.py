@@ -31,6 +31,8 @@ from cotjax.step.guards import Guard
 from cotjax.step.loop import decode
 from cotjax.step.mlp import step_mlp
 from cotjax.step.model import Model
+from cotjax.step.objectives import Learning
+from cotjax.step.supervised import train_step
 from cotjax.step.table import tabulate, true_rule
 from cotjax.sweeps.grid import Point
 from cotjax.tasks.sources import source_of
@@ -60,12 +62,17 @@ class TrialResult(NamedTuple):
 
 @dataclass(frozen=True)
 class StepTrial:
-    """Train a step model, certify it, and run its table on the test instances."""
+    """Train a step model, certify it, and run its table on the test instances.
+
+    Attributes:
+        learning: how it learns, if not from the task's rule. `task` then has the model's symbols.
+    """
 
     task: Task
     model: Model | None
     shape: Point
     imperfect: bool
+    learning: Learning | None = None
 
     def __post_init__(self) -> None:
         if self.model is not None and self.shape.width is not None:
@@ -73,12 +80,14 @@ class StepTrial:
 
     @functools.cached_property
     def _model(self) -> Model:
+        if self.learning:
+            return self.learning.model
         return self.model or step_mlp(self.task, width=self.shape.width)
 
     @property
     def learning_rate(self) -> float:
         """The rate of a run whose point names none."""
-        return LEARNING_RATE
+        return self.learning.learning_rate if self.learning else LEARNING_RATE
 
     @property
     def largest_chunk(self) -> int:
@@ -101,11 +110,14 @@ class StepTrial:
 
     def __call__(self, given: Hyperparameters, instances: Array) -> TrialResult:
         task, model, key = self.task, self._model, jax.random.key(given.seed)
-        examples = _taught(task, given) if self.imperfect else whole_rule(task)
-        optimizer = optax.adam(given.learning_rate)
-        params = fit(
-            key, task, model, optimizer=optimizer, steps=self.shape.steps, examples=examples
-        )
+        if self.learning:
+            params, _ = train_step(self.learning, key, given.learning_rate)
+        else:
+            examples = _taught(task, given) if self.imperfect else whole_rule(task)
+            optimizer = optax.adam(given.learning_rate)
+            params = fit(
+                key, task, model, optimizer=optimizer, steps=self.shape.steps, examples=examples
+            )
         found = certify(task, model, params)
         runs = (model, params) if found.doubt else tabulate(task, model, params)
         learned, true = (

@@ -9,7 +9,6 @@ import numpy as np
 
 from cotjax.bounds.devices import device_kind, function_error
 from cotjax.bounds.rounding import LARGEST, NoBoundError
-from cotjax.errors import InputError
 from cotjax.proofs.checker.invariant import ProofCheck
 from cotjax.proofs.checker.transformer.blocks import TransformerBounds
 from cotjax.proofs.checker.transformer.cases import OPEN, Cases, Contexts
