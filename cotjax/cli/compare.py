@@ -8,6 +8,7 @@ from cotjax.reports.comparison import comparison_text, draw_comparison
 from cotjax.sequence.architectures.registry import DEFAULT
 from cotjax.sequence.modes import MODES
 from cotjax.studies.comparison import compare
+from cotjax.training.rewards import SUPERVISIONS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +27,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="A,A",
         help="names from `cotjax architectures`, or FILE.py:NAME; default: transformer",
     )
+    parser.add_argument(
+        "--supervision",
+        type=options.names,
+        default=["trace"],
+        metavar="S,S",
+        help=f"what cot learns from, of {', '.join(SUPERVISIONS)}; default: trace",
+    )
+    parser.add_argument(
+        "--traces", type=options.number(0), default=0, metavar="N", help="learned before any reward"
+    )
+    model_options.add_rewards(parser)
     model_options.add_optimizer(parser)
     parser.add_argument("--train-length", type=options.number(1), required=True, metavar="N")
     parser.add_argument("--test-lengths", type=options.numbers(0), required=True, metavar="N,N")
@@ -50,6 +62,10 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
         train_length=arguments.train_length,
         test_lengths=arguments.test_lengths,
         architectures=arguments.arch,
+        supervision=arguments.supervision,
+        traces=arguments.traces,
+        reward=arguments.reward,
+        verifier=model_options.verifier(arguments),
         optimizer=arguments.optimizer,
         settings=model_options.settings(arguments),
         seeds=model_options.seeds(arguments),

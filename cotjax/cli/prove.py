@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--mode",
         metavar="M",
-        help="cot, every:K or tree for a transformer; default: cot, or tag if it is recurrent",
+        help="cot, every:K, halt or tree; default: cot, or tag if it is recurrent",
     )
     add("--harden", action="store_true", help="go on training until it can be proved")
     add(

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 
 from cotjax.cli import console, options
@@ -86,7 +87,7 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
     step = table or step
     if stops is not None:
         lookup, written = tabulate(task, *step)
-        step = lookup, stopped_table(np.asarray(written), stops)
+        step = lookup, jnp.asarray(stopped_table(np.asarray(written), stops))
         if not (with_stops := judge(task, *step)).exact:
             verdict = with_stops
 

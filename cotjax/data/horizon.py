@@ -26,6 +26,7 @@ class Horizon:
         is_lower_bound: the measurements end before the accuracy falls below.
         predicted: the horizon of independent errors at the measured rate, among all lengths; None
             if there is none. `predicted_interval` is that at the ends of the rate's interval.
+        supervision: what a model of `compare` learned from.
     """
 
     arch: str
@@ -37,6 +38,7 @@ class Horizon:
     is_lower_bound: bool = False
     predicted: int | None = None
     predicted_interval: tuple[int | None, int | None] | None = None
+    supervision: str | None = None
 
 
 class Accuracy(NamedTuple):

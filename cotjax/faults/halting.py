@@ -68,7 +68,7 @@ def judge_stops(
 
 
 def stopped_table(table: Ints, stops: Stops) -> Ints:
-    """The table that writes a stop's symbol to the end of the word. It has a row for each symbol."""
+    """A table with a row for each symbol, changed to repeat a stop to the end of the word."""
     return np.where(stops[:, None], np.arange(len(table), dtype=table.dtype)[:, None], table)
 
 

@@ -17,7 +17,7 @@ from cotjax.reports.marks import (
     scheme,
 )
 from cotjax.reports.tables import cell, counted, known, table
-from cotjax.studies.comparison_records import Comparison, Curve, ModeRow
+from cotjax.studies.comparison_records import Comparison, Curve, ModeRow, run_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,15 +47,17 @@ def comparison_text(found: Comparison) -> str:
     """The models, and their scores by length."""
     curves = _by_line(found.curves)
     by_token = any(row.token_accuracy not in (None, row.accuracy) for row in found.rows)
-    horizons = {(each.arch, each.mode): horizon_text(each) for each in found.horizons}
+    has_feedback = any(row.supervision != "trace" for row in found.rows)
+    horizons = {_line(each): horizon_text(each) for each in found.horizons}
     models = [
         (*line, *_sizes(rows[0], curves[line]), horizons.get(line), _proved(rows[0]))
         for line, rows in _by_line(found.rows).items()
     ]
     scores = [
         (
-            *(r.arch, r.mode, r.n, r.accuracy, "{:.3f} to {:.3f}".format(*r.interval), r.chance),
+            *(*_line(r), r.n, r.accuracy, "{:.3f} to {:.3f}".format(*r.interval), r.chance),
             *[r.token_accuracy] * by_token,
+            *[r.reward, r.planted] * has_feedback,
             *(r.teacher_forced, r.written, known(r.rounds), known(r.gates)),
             UNDERTRAINED * r.undertrained,
         )
@@ -77,6 +79,7 @@ def comparison_text(found: Comparison) -> str:
         "95% interval",
         "chance",
         *["by token"] * by_token,
+        *["reward", "planted"] * has_feedback,
         "teacher-forced",
         "written",
     ]
@@ -112,16 +115,25 @@ def _notes(found: Comparison) -> Iterator[str]:
     yield from (
         hint for name, hint in HINTS.items() if any(r.positions == name for r in found.rows)
     )
+    if any(row.supervision != "trace" for row in found.rows):
+        yield (
+            "The reward is the mean at the end of training. Planted is the accuracy after one "
+            "wrong state:\nwhat is lost there rests on the chain."
+        )
     if any(row.undertrained for row in found.rows):
         yield UNDERTRAINED_NOTE
     for run in found.diverged:
         yield f"Diverged, and left out of the scores: {run.reason}."
 
 
+def _line(record: ModeRow | Curve | Horizon) -> _Line:
+    return record.arch, run_name(record.mode, record.supervision)
+
+
 def _by_line(records: Iterable[_Record]) -> dict[_Line, list[_Record]]:
     lines: dict[_Line, list[_Record]] = {}
     for record in records:
-        lines.setdefault((record.arch, record.mode), []).append(record)
+        lines.setdefault(_line(record), []).append(record)
     return lines
 
 
@@ -182,16 +194,17 @@ def _loss_figure(found: Comparison) -> "Figure":
 def _styles(found: Comparison) -> dict[_Line, dict[str, Any]]:
     """A marker for each mode, and a colour for each architecture, or each mode if there is one."""
     archs = list(dict.fromkeys(row.arch for row in found.rows))
-    modes = list(dict.fromkeys(row.mode for row in found.rows))
+    modes = list(dict.fromkeys(_line(row)[1] for row in found.rows))
     styles: dict[_Line, dict[str, Any]] = {}
     for row in found.rows:
-        marker = modes.index(row.mode)
+        mode = _line(row)[1]
+        marker = modes.index(mode)
         colour = archs.index(row.arch) if len(archs) > 1 else marker
         # The mode goes first: matplotlib drops a label that begins with an underscore.
-        label = f"{row.mode}: {row.arch}, {scheme(row.positions)}"
+        label = f"{mode}: {row.arch}, {scheme(row.positions)}"
         style = line_style(colour, marker) | {"label": label}
         faint = {"label": f"{label} ({UNDERTRAINED})", "alpha": 0.4}
-        styles[row.arch, row.mode] = style | faint if row.undertrained else style
+        styles[row.arch, mode] = style | faint if row.undertrained else style
     return styles
 
 

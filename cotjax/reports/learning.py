@@ -108,6 +108,7 @@ def learned_figure(found: Learned) -> "Figure":
     with drawing() as figure:
         axes = figure.subplots()
         axes.plot(1 - found.losses if is_reward else found.losses, c=BLUE, lw=0.8)
-        title = f"{found.task.name}, from {found.supervision}: {'exact' if found.exact else 'not exact'}"
+        verdict = "exact" if found.exact else "not exact"
+        title = f"{found.task.name}, from {found.supervision}: {verdict}"
         axes.set(xlabel="update", ylabel="mean reward" if is_reward else "loss", title=title)
     return figure

@@ -47,7 +47,7 @@ def proof_text(proof: Proof) -> str:
 
 def _inputs_text(proof: Proof) -> str:
     if proof.layout.follows_heads:
-        return f"every input of {proof.task}\nthat is not empty, and on which its machine halts in time"
+        return f"every input of {proof.task}\nthat is not empty and halts within its budget"
     return f"every word of {proof.task} that is not empty"
 
 

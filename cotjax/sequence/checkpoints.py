@@ -37,6 +37,7 @@ class TrainedModel:
     model: SequenceModel
     params: Params = field(repr=False)
     layout: Layout
+    supervision: str = "trace"
 
 
 def load_run(
@@ -79,7 +80,15 @@ def load_run(
     with open_archive(Path(path)) as (header, stored):
         model = own or find_architecture(arch).restore(header, layout)
         params = restore(stored, {"params": parameter_shapes(model)})["params"]
-        return TrainedModel(arch, name, header.get("seed"), model, params, layout)
+        return TrainedModel(
+            arch,
+            name,
+            header.get("seed"),
+            model,
+            params,
+            layout,
+            header.get("supervision", "trace"),
+        )
 
 
 def _layout(task: AnyTask, mode: Mode | str, header: Mapping[str, Any]) -> Layout:

@@ -67,34 +67,54 @@ def run_free(
         )
         prompts = Prompts(tokens[:, :room], ids, places[:, :room] >= 0)
     steps, symbols = batch.read + 1 - room, layout.offsets[0] or None
-    written = generate(model, params, prompts, steps, fault=fault, symbols=symbols)
+    written = generate(
+        model, params, prompts, steps, fault=fault, symbols=symbols, stop=layout.stop_tokens
+    )
     return layout.read_answers(written, batch.answer.values.shape[1])
 
 
-def evaluate(layout: Layout, model: SequenceModel, params: Params, batch: Sequences) -> Scores:
+def evaluate(
+    layout: Layout,
+    model: SequenceModel,
+    params: Params,
+    batch: Sequences,
+    fault: Corruption | None = None,
+) -> Scores:
     """The mean scores."""
     return Scores(
-        *np.mean(evaluate_each(layout, model, params, batch), axis=1, dtype=float).tolist()
+        *np.mean(evaluate_each(layout, model, params, batch, fault), axis=1, dtype=float).tolist()
     )
 
 
-def evaluate_each(layout: Layout, model: SequenceModel, params: Params, batch: Sequences) -> Scores:
+def evaluate_each(
+    layout: Layout,
+    model: SequenceModel,
+    params: Params,
+    batch: Sequences,
+    fault: Corruption | None = None,
+) -> Scores:
     """Each instance's scores, found in blocks of bounded memory."""
     count, numbers = len(batch.tokens), footprint(model, batch.read)
     size, batch = max(1, min(count, _MOST_NUMBERS // numbers)), jax.device_get(batch)
     scorer = score if count * numbers > _FEW_NUMBERS else cached_unoptimised(score, 0, 1)
     blocks = np.arange(count + -count % size).reshape(-1, size) % count
     found = [
-        scorer(layout, model, params, jax.tree.map(lambda x, rows=rows: x[rows], batch))
+        scorer(layout, model, params, *jax.tree.map(lambda x, rows=rows: x[rows], (batch, fault)))
         for rows in blocks
     ]
     return Scores(*np.hstack(found)[:, :count])
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def score(layout: Layout, model: SequenceModel, params: Params, batch: Sequences) -> Scores:
+def score(
+    layout: Layout,
+    model: SequenceModel,
+    params: Params,
+    batch: Sequences,
+    fault: Corruption | None = None,
+) -> Scores:
     """Each instance's scores."""
-    given, true = run_free(layout, model, params, batch), batch.answer
+    given, true = run_free(layout, model, params, batch, fault=fault), batch.answer
     places = jnp.arange(true.values.shape[1])
     matches = given.values[:, : len(places)] == true.values
     hits = (matches & (places < jnp.minimum(given.length, true.length)[:, None])).sum(axis=1)

@@ -1,5 +1,6 @@
 """A sequence model writes tokens and reads them back, in a scan over its state."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -86,7 +87,8 @@ def generate(
             stops running once every row has. So the data decides the span.
         tree: write a level of the mode `tree` in each pass. These two tokens pad a level of odd
             length, and end the last. `Layout.request` gives them.
-        log_probabilities: return a pair, the tokens and the log-probability of each.
+        log_probabilities: return a pair, the tokens and the log-probability of each. Those can be
+            differentiated, and then the model runs for all the steps.
         precision: of matrix products. "high" and "default" are faster on a GPU or a TPU, and there
             a row's tokens may change with its batch.
 
@@ -149,7 +151,21 @@ def _generate(
     prompts: Prompts,
     choices: _Choices,
 ) -> Array | Generated:
-    key, temperature, fault, stops = choices
+    with jax.default_matmul_precision(precision):
+        if tree is not None:
+            parts = _level_by_level(model, params, prompts.tokens, tree, _writer(symbols, choices))
+        elif choices.stops is None:
+            parts = _token_by_token(model, steps, symbols, lax.scan, params, prompts, choices)
+        else:
+            parts = _until_stopped(model, steps, symbols, precision, params, prompts, choices)
+    tokens, chances = jax.tree.map(lambda *rows: joined(rows, axis=0).T, *parts)
+    valid = prompts.valid(model, model.vocabulary_size(params))[:, None]
+    tokens = jnp.where(valid, tokens, INVALID)
+    return Generated(tokens, jnp.where(valid, chances, jnp.nan)) if scored else tokens
+
+
+def _writer(symbols: int, choices: _Choices) -> _Write:
+    key, temperature, fault, _ = choices
 
     def write(step: Array, logits: Array) -> Generated:
         sampling = None if key is None else Sampling(jax.random.fold_in(key, step), temperature)
@@ -157,27 +173,37 @@ def _generate(
         chances = jax.nn.log_softmax(logits.astype(jnp.float32))
         return Generated(token, jnp.take_along_axis(chances, token[:, None], 1)[:, 0])
 
+    return write
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1, 2, 3))
+def _until_stopped(
+    model: SequenceModel, steps: int, symbols: int, precision: str, *given: Any
+) -> list[Generated]:
+    return _token_by_token(model, steps, symbols, _scan_until_stopped, *given)
+
+
+@_until_stopped.defjvp
+def _differentiate_to_the_end(
+    model: SequenceModel, steps: int, symbols: int, precision: str, given: Any, tangents: Any
+) -> Any:
+    """A loop that ends early has no reverse mode. A whole scan writes the same."""
     with jax.default_matmul_precision(precision):
-        if tree is None:
-            parts = _token_by_token(model, params, prompts, steps, stops, write)
-        else:
-            parts = _level_by_level(model, params, prompts.tokens, tree, write)
-    tokens, chances = jax.tree.map(lambda *rows: joined(rows, axis=0).T, *parts)
-    valid = prompts.valid(model, model.vocabulary_size(params))[:, None]
-    tokens = jnp.where(valid, tokens, INVALID)
-    return Generated(tokens, jnp.where(valid, chances, jnp.nan)) if scored else tokens
+        whole = functools.partial(_token_by_token, model, steps, symbols, lax.scan)
+        return jax.jvp(whole, given, tangents)
 
 
 def _token_by_token(
     model: SequenceModel,
+    steps: int,
+    symbols: int,
+    loop: Any,
     params: Params,
     prompts: Prompts,
-    steps: int,
-    stops: Array | None,
-    write: _Write,
+    choices: _Choices,
 ) -> list[Generated]:
     """What is written, in parts of [steps, count]."""
-    count, length = prompts.tokens.shape
+    (count, length), stops, write = prompts.tokens.shape, choices.stops, _writer(symbols, choices)
 
     def kept(state: State, logits: Array, before: _Carry, step: Array) -> tuple[_Carry, Generated]:
         (token, chance), stopped = write(step, logits), before.stopped
@@ -196,7 +222,6 @@ def _token_by_token(
     parts = [jax.tree.map(lambda row: row[None], first)]
     for stage in _stages(count, length, steps):
         carry = carry._replace(state=model.with_room(carry.state, len(stage)))
-        loop: Any = lax.scan if stops is None else _scan_until_stopped
         carry, part = loop(read_and_write, carry, jnp.asarray(stage))
         parts.append(part)
     return parts

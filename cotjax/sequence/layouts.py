@@ -8,12 +8,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
 from cotjax.arrays import joined
 from cotjax.errors import InputError
 from cotjax.sequence.levels import Partners, level_sizes, products, true_levels
 from cotjax.sequence.modes import Mode, find_mode, needed_part
+from cotjax.tasks.automata.automaton import Automaton, require_automaton
 from cotjax.tasks.automata.monoid import Monoid, monoid_task
+from cotjax.tasks.automata.settled import settled_symbols
 from cotjax.tasks.cells import lookup
 from cotjax.tasks.example import Example, ExampleSource, Tokens
 from cotjax.tasks.sequence_task import token_rows
@@ -125,6 +128,18 @@ class Layout:
         """What a symbol without a neighbour is paired with, in the mode `tree`."""
         return Partners(self.monoid.start, self.offsets[2] + END)
 
+    @functools.cached_property
+    def stops(self) -> NDArray[np.bool_]:
+        """The symbols at which a chain ends early. In `halt`, those that settle the answer."""
+        if self.mode != "halt":
+            return np.zeros(self.offsets[0], bool)
+        return settled_symbols(require_automaton(cast(Task, self.task), "the mode halt"))
+
+    @property
+    def stop_tokens(self) -> list[int] | None:
+        """What `generate` stops at. In `halt` an answer may come early, and nothing follows it."""
+        return [*range(*self.offsets[:2])] if self.mode == "halt" else None
+
     @property
     def compiles(self) -> bool:
         """Whether sequences can be made under `jit`, and not only on the host."""
@@ -139,7 +154,7 @@ class Layout:
     def stride(self) -> int | None:
         """The steps from one written state to the next, in a mode where that is fixed."""
         name, _, every = str(self.mode).partition(":")
-        return 1 if name == "cot" else int(every) if every else None
+        return 1 if name in ("cot", "halt") else int(every) if every else None
 
     @property
     def can_couple(self) -> bool:
@@ -196,7 +211,7 @@ class Layout:
             "steps": steps,
             "ids": self._ids(examples, batch.longest_prompt + steps),
             "symbols": self.offsets[0] or None,
-        }
+        } | ({"stop": self.stop_tokens} if self.stop_tokens else {})
 
     def tree_request(self, elements: Array) -> dict[str, Any]:
         """`request` in the mode `tree`, for words that are spelled already."""
@@ -350,6 +365,10 @@ def _spelled_one(layout: Layout, example: Example, taught: Array | None) -> Sequ
     trace = example.trace or marks()
     if not layout._chain_varies and example.budget is not None:
         trace = trace._replace(length=example.budget)
+    if layout.mode == "halt":  # a settled answer stays settled
+        start = jnp.array([cast(Automaton, layout.task).start])
+        is_open = ~lookup(layout.stops, joined([start, trace.values], axis=0))
+        trace = trace._replace(length=jnp.minimum(trace.length, is_open.sum()))
 
     room, length = map(layout.scratch, (len(trace.values), trace.length))
     blanks = Tokens(jnp.full(room[0], first_mark + BLANK, jnp.int32), length[0])

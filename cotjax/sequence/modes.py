@@ -24,6 +24,7 @@ MODES: dict[str, Part] = {
     "tree": "prefix_answers",
     "every:K": "prefix_answers",
     "cot": "trace",
+    "halt": "prefix_answers",
     "tag": "prefix_answers",
 }
 

@@ -10,12 +10,13 @@ from cotjax.sequence.modes import Mode
 from cotjax.sequence.training import RunConfig, run_optimizer
 from cotjax.step.digests import Program
 from cotjax.training.loop import init_train_state, train_loop
+from cotjax.training.rewards import Rollout
 
 _EXAMPLES = 64
 
 
 def own_programs(config: RunConfig, *, own_model: bool) -> dict[str, Program | None]:
-    """What the user's model, optimizer and mode compute, for `code_digests`."""
+    """What the user's model, optimizer, mode and reward compute, for `code_digests`."""
     layout, model, longest = config.layout, config.model, config.lengths[-1]
     read = layout.shapes(longest).read
 
@@ -30,6 +31,13 @@ def own_programs(config: RunConfig, *, own_model: bool) -> dict[str, Program | N
 
     found: dict[str, Program | None] = {"model": logits if own_model else None}
     found["optimizer"] = update if config.optimizer else None
+    if config.feedback and (reward := config.feedback.reward):
+
+        def rewarded(key: Array) -> Array:
+            word, chain, numbers = jax.random.randint(key, (3, max(3, longest)), 0, 2)
+            return jnp.asarray(reward(Rollout(word[:longest], chain[:longest], *numbers[:3])))
+
+        found["reward"] = rewarded
     if isinstance(layout.mode, Mode):  # plain Python cannot be traced, so its output stands for it
         spelled = layout.spell(layout.source.examples(jax.random.key(0), _EXAMPLES, longest))
         constants = jax.device_get((spelled.tokens, spelled.ids))

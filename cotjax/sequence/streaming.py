@@ -17,7 +17,7 @@ MAX_LENGTH = 1 << 29  # a word, and as many tokens after it, are counted in int3
 
 def can_stream(layout: Layout, model: SequenceModel) -> bool:
     """Whether neither the model nor the task needs to keep the word."""
-    is_generated = layout.compiles and layout.mode not in ("blanks", "tree")
+    is_generated = layout.compiles and layout.mode not in ("blanks", "tree", "halt")
     return isinstance(model, Recurrent) and is_generated and bool(layout.source.stream())
 
 

@@ -11,12 +11,13 @@ import numpy as np
 from jax import Array
 
 from cotjax.compiler_hints import cached_unoptimised
-from cotjax.errors import DivergedError
+from cotjax.errors import MAX_SEED, DivergedError
 from cotjax.progress import Track, silently
 from cotjax.sequence.conformance import footprint
 from cotjax.sequence.evaluation import accuracy_on_shortest
 from cotjax.sequence.layouts import NO_LABEL
 from cotjax.sequence.training import (
+    UPDATES_A_BLOCK,
     Batches,
     RunConfig,
     RunState,
@@ -29,6 +30,7 @@ from cotjax.sizes import bucket
 from cotjax.step.model import Params
 from cotjax.training.seeds import side_by_side
 
+TRACE_UPDATES, _TRACE_RATE = 200, 0.005  # on the traces that come before feedback
 PRIMED = 0.97  # the accuracy on the shortest lengths at which a primer stops
 # Numbers in one update's largest array. A CPU gains from `vmap` only while launching operations is
 # the cost; an accelerator gains until its memory is short.
@@ -64,7 +66,7 @@ def train_seeds(
     """
     runs: dict[int, RunState | DivergedError] = {}
     for seed, resumed in begun.items():
-        start = resumed or _start(config, jax.random.split(jax.random.key(seed))[0], initial)
+        start = resumed or _first(config, seed, initial)
         runs[seed] = _primed(config, seed, start, after_block, track, f"{label}, seed {seed}")
     together = is_faster_together(config, len(runs))
     for group in [list(runs)] if together else [[seed] for seed in runs]:
@@ -102,10 +104,33 @@ def train_block(
     config: RunConfig, keys: list[Array], block: int, states: list[RunState]
 ) -> list[tuple[RunState, Array]]:
     """Each run after that block, and whether it stayed finite."""
-    rows = [(state, _batches(config, key, block)) for key, state in zip(keys, states, strict=True)]
+    rows = [
+        (
+            state,
+            _batches(config, key, block),
+            config.feedback and jax.random.fold_in(key, MAX_SEED - block),
+        )
+        for key, state in zip(keys, states, strict=True)
+    ]
     if len(rows) == 1:
         return [_update_alone(config, rows[0], None)]
     return _unstacked(side_by_side(_update, config)(_stacked(rows), None))
+
+
+def _first(config: RunConfig, seed: int, initial: Params | None) -> RunState:
+    """The run before its first update. Under feedback, it may have learned some traces by then."""
+    init_key = jax.random.split(jax.random.key(seed))[0]
+    if not (config.feedback and config.feedback.traces):
+        return _start(config, init_key, initial)
+    copying = replace(config, feedback=None, steps=TRACE_UPDATES, learning_rate=_TRACE_RATE)
+    draw_key, order_key = jax.random.split(jax.random.fold_in(jax.random.key(seed), 5))
+    count, run = config.feedback.traces, _start(copying, init_key, initial)
+    traces = _batches(replace(copying, batch=count, steps=1), draw_key, 0)
+    order = jax.random.randint(order_key, (copying.blocks, UPDATES_A_BLOCK, config.batch), 0, count)
+    for rows in np.asarray(order):
+        batches = jax.tree.map(lambda part, rows=rows: np.asarray(part)[0, rows], traces)
+        run, _ = _update_alone(copying, (run, batches, None), None)
+    return _start(config, init_key, run.params)
 
 
 def _start(config: RunConfig, key: Array, params: Params | None) -> RunState:
@@ -159,8 +184,10 @@ def _draw(config: RunConfig, key: Array, block: int, updates: int) -> tuple[Batc
     return as_batches(config, config.layout.for_training.spell(examples)), largest
 
 
-def _update(config: RunConfig, row: tuple[RunState, Batches], _: None) -> tuple[RunState, Array]:
-    return update_block(config, *row)
+def _update(
+    config: RunConfig, row: tuple[RunState, Batches, Any], _: None
+) -> tuple[RunState, Array]:
+    return update_block(config, row[0], row[1], key=row[2])
 
 
 def _diverged(label: str, updates: int) -> DivergedError:

@@ -14,6 +14,7 @@ from cotjax.errors import positive, probability, whole_number
 from cotjax.sequence.layouts import NO_LABEL, Layout, Sequences
 from cotjax.sequence.model import SequenceModel
 from cotjax.sequence.optimizers import Optimizer, build_optimizer
+from cotjax.sequence.rollouts import Feedback, feedback_loss
 from cotjax.step.model import Params
 from cotjax.tasks.example import Example
 from cotjax.training.loop import init_train_state, train_loop
@@ -38,6 +39,7 @@ class RunConfig:
         optimizer: None leaves the choice to `build_optimizer`.
         primer: the most updates that come first, on the shortest lengths alone.
         steady: keep the rate at its peak, for a run whose end is not known in advance.
+        feedback: what it learns from, if not from traces.
     """
 
     layout: Layout
@@ -53,6 +55,7 @@ class RunConfig:
     optimizer: Optimizer | None = None
     primer: int = 0
     steady: bool = False
+    feedback: Feedback | None = None
 
     def __post_init__(self) -> None:
         for name in "steps", "batch":
@@ -147,13 +150,24 @@ def as_batches(config: RunConfig, sequences: Sequences) -> Batches:
 
 
 def update_block(
-    config: RunConfig, state: RunState, batches: Batches, learning_rate: Array | None = None
+    config: RunConfig,
+    state: RunState,
+    batches: Batches,
+    learning_rate: Array | None = None,
+    key: Array | None = None,
 ) -> tuple[RunState, Array]:
-    """The run after one block of updates, and whether all stayed finite."""
+    """The run after one block of updates, and whether all stayed finite.
 
-    def objective(params: Params, batch: Batches) -> Array:
-        tokens, ids, labels = batch
+    Args:
+        key: for sampling chains, under feedback.
+    """
+
+    def objective(params: Params, row: tuple[Batches, Array]) -> Array:
+        (tokens, ids, labels), key = row
         ids = jnp.arange(tokens.shape[1]) if ids is None else ids
+        if config.feedback:
+            subject = config.feedback, config.layout, config.model, params
+            return feedback_loss(*subject, (tokens, ids, labels), key, (state.done + 1) / config.blocks)
         logits = config.model.training_logits(params, tokens, ids).astype(jnp.float32)
         losses = optax.softmax_cross_entropy_with_integer_labels(logits, jnp.maximum(labels, 0))
         if share := config.smoothing:
@@ -162,7 +176,10 @@ def update_block(
 
     peak = config.learning_rate if learning_rate is None else learning_rate
     optimizer = run_optimizer(config, peak, state.params)
-    after, losses = train_loop(objective, optimizer, (state.params, state.optimizer_state), batches)
+    keys = None if key is None else jax.random.split(key, len(batches[0]))
+    after, losses = train_loop(
+        objective, optimizer, (state.params, state.optimizer_state), (batches, keys)
+    )
     numbers = [
         x for x in jax.tree.leaves((losses, after[0])) if jnp.issubdtype(x.dtype, jnp.inexact)
     ]

@@ -5,7 +5,7 @@ that table of log-probabilities. Shapes: B words, G chains a word, L steps, K sy
 """
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,9 +16,15 @@ from cotjax.errors import InputError
 from cotjax.step.model import Model, Params, evaluate, names_symbols
 from cotjax.tasks.automata.automaton import Automaton
 from cotjax.tasks.cells import lookup
-from cotjax.training.rewards import GROUP, Reward, Rollout, Verifier, advantages, reporting
-
-_BY_CHAIN: Any = Rollout._make([None, 0, None, 0, None])  # the axis of a group, where there is one
+from cotjax.training.rewards import (
+    GROUP,
+    Reward,
+    Rollout,
+    Verifier,
+    advantages,
+    own_rewards,
+    reporting,
+)
 
 
 @dataclass(frozen=True)
@@ -163,8 +169,7 @@ def _rewards(plan: Learning, words: Words, read: Array, chains: Array) -> Array:
         rollouts = Rollout(
             words.tokens.T, chains.transpose(1, 2, 0), words.is_real.sum(axis=0), answers, true
         )
-        by_word = jax.vmap(lambda rollout: jnp.atleast_1d(jnp.asarray(reward(rollout), float)))
-        return jax.vmap(by_word, [_BY_CHAIN])(rollouts).transpose(2, 0, 1)
+        return own_rewards(reward, rollouts).transpose(2, 0, 1)
     if plan.supervision == "outcome":
         return (answers == true)[None].astype(float)
     accepts = plan.verifier.accepts(task.rule)[task.state_of]

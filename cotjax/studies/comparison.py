@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import jax
 
@@ -20,6 +21,7 @@ from cotjax.sequence.conformance import parameter_shapes
 from cotjax.sequence.modes import Mode, find_mode
 from cotjax.sequence.optimizers import Optimizer, find_optimizer
 from cotjax.sequence.planning import MAX_NUMBERS, plan_run
+from cotjax.sequence.rollouts import plan_feedback
 from cotjax.sequence.settings import DecoderSettings
 from cotjax.sequence.streaming import MAX_LENGTH, can_stream
 from cotjax.sequence.trainer import train_seeds
@@ -27,10 +29,11 @@ from cotjax.sequence.training import RunConfig, RunState
 from cotjax.step.conformance import check_wiring
 from cotjax.step.model import Params
 from cotjax.studies.comparison_folder import RunFiles, checkpoint_paths, stored_defaults
-from cotjax.studies.comparison_records import Comparison, Divergence, TrainingEvent
+from cotjax.studies.comparison_records import Comparison, Divergence, TrainingEvent, run_name
 from cotjax.studies.comparison_scores import TestSet, TrainedSeeds
 from cotjax.tasks.sources import AnyTask, source_of
 from cotjax.tasks.task import Task
+from cotjax.training.rewards import Reward, Verifier, checked_supervision
 from cotjax.training.seeds import seed_list
 
 # A test instance is held as its tokens, ids and labels, beside what each of its steps reads.
@@ -44,6 +47,10 @@ def compare(
     train_length: int,
     test_lengths: Sequence[int],
     architectures: Mapping[str, ArchitectureLike] | Sequence[ArchitectureLike] | None = None,
+    supervision: str | Sequence[str] = "trace",
+    traces: int = 0,
+    reward: Reward | str | None = None,
+    verifier: Verifier | None = None,
     settings: DecoderSettings | None = None,
     optimizer: Optimizer | str | None = None,
     initial: Params | None = None,
@@ -62,6 +69,10 @@ def compare(
         architectures: a list, or a dict by name. Each is a built-in name such as "lstm", by
             default "transformer"; "FILE.py:NAME"; or a function from a vocabulary's size to a
             sequence model.
+        supervision: what the mode `cot` learns from, as in `learn`; or several, with a run for
+            each. Under "answer", a group of sampled chains stands for all.
+        traces: before it learns from answers or rewards, it learns this many whole traces.
+        reward: your own, as `learn` takes one; `verifier` likewise.
         optimizer: an optax optimizer, or a function such as `optax.adamw`, which is given the
             learning rate's schedule. The default is Muon for transformers, and else Adam.
         initial: parameters that every run starts from, in place of random ones.
@@ -92,21 +103,34 @@ def compare(
     require_takers(named.values(), settings)
     folder, chosen = checkpoints if out is None else out, find_optimizer(optimizer)
 
-    def plan(arch: str, mode: str | Mode) -> RunFiles:
-        paths = {} if folder is None else checkpoint_paths(Path(folder), named[arch], mode, seeds)
+    kinds = _checked_kinds(supervision, modes, traces, reward, verifier)
+
+    def plan(arch: str, mode: str | Mode, kind: str) -> RunFiles:
+        paths = (
+            {} if folder is None else checkpoint_paths(Path(folder), named[arch], mode, seeds, kind)
+        )
         defaults = stored_defaults(paths)
         sizes, ends = settings.with_defaults(defaults), defaults.get("ends", True)
         up_to = functools.partial(plan_run, task, mode, train_length, ends=ends)
         config = up_to(lengths[-1], sizes, named[arch], chosen)
         if (horizon_limit or 0) > lengths[-1] and not can_stream(config.layout, config.model):
             config = up_to(horizon_limit or 0, sizes, named[arch], chosen)
+        if kind != "trace":
+            own = reward if kind != "answer" else None, verifier if kind == "process" else None
+            feedback = plan_feedback(config.layout, train_length, sizes.batch, kind, traces, *own)
+            config = replace(config, feedback=feedback)
         _require_usable(arch, config, lengths, settings.count, initial)
         own_sizes = named[arch].own_sizes(sizes.model_sizes(mode))
         return RunFiles(paths, config, named[arch], own_sizes, defaults, initial)
 
-    plans = {(arch, mode): plan(arch, mode) for arch in named for mode in map(find_mode, modes)}
+    plans = {
+        (arch, mode, kind): plan(arch, mode, kind)
+        for arch in named
+        for mode in map(find_mode, modes)
+        for kind in (kinds if mode == "cot" else ["trace"])
+    }
     names = [path.name.lower() for files in plans.values() for path in files.paths.values()]
-    if len({(arch, str(mode)) for arch, mode in plans}) < len(plans) or len({*names}) < len(names):
+    if len({tuple(map(str, run)) for run in plans}) < len(plans) or len({*names}) < len(names):
         raise InputError(
             "two runs would share a name; give your models and modes more different ones"
         )
@@ -119,28 +143,37 @@ def compare(
         for run, files in plans.items()
     }
 
-    def after_block(arch: str, files: RunFiles, seed: int, state: RunState, loss: float) -> None:
+    def after_block(
+        arch: str, kind: str, files: RunFiles, seed: int, state: RunState, loss: float
+    ) -> None:
         if files.paths:
             files.save(seed, state)
         if callback:
             mode, update = str(files.config.layout.mode), state.updates(files.config)
-            callback(TrainingEvent(arch, mode, seed, update, loss, state.params))
+            callback(TrainingEvent(arch, mode, seed, update, loss, state.params, kind))
 
     found = Comparison(task.name, train_length, seeds, settings, [], [])
-    for (arch, mode), files in plans.items():
-        label, config = f"{arch}, {mode}", files.config
-        after = functools.partial(after_block, arch, files)
+    for (arch, mode, kind), files in plans.items():
+        label, config = f"{arch}, {run_name(str(mode), kind)}", files.config
+        after = functools.partial(after_block, arch, kind, files)
         ended = train_seeds(
-            config, begun[arch, mode], initial=initial, after_block=after, track=track, label=label
+            config,
+            begun[arch, mode, kind],
+            initial=initial,
+            after_block=after,
+            track=track,
+            label=label,
         )
         for number, end in ended.items():
             if isinstance(end, DivergedError):
-                found.diverged.append(Divergence(arch, str(mode), number, str(end)))
+                found.diverged.append(Divergence(arch, str(mode), number, str(end), kind))
         if finished := {number: end for number, end in ended.items() if isinstance(end, RunState)}:
             trained = TrainedSeeds(arch, files, seeds, finished, tests)
             found.runs.extend(trained.runs)
             found.curves.extend(trained.curves)
             rows = [trained.row(n) for n in track(lengths, f"{label}, scoring")]
+            if kinds != ["trace"]:
+                rows = [replace(row, planted=trained.planted(row.n)) for row in rows]
             proved = trained.proved(lengths)
             found.rows.extend(replace(row, proved=proved) for row in rows)
             limit = trained.usual_limit(lengths[-1]) if horizon_limit is None else horizon_limit
@@ -149,6 +182,23 @@ def compare(
     if not found.runs:
         raise DivergedError(found.diverged[0].reason)
     return found
+
+
+def _checked_kinds(
+    supervision: str | Sequence[str], modes: Sequence[Any], traces: int, reward: Any, verifier: Any
+) -> list[str]:
+    listed = [supervision] if isinstance(supervision, str) else supervision
+    kinds = [checked_supervision("supervision", kind) for kind in dict.fromkeys(listed)]
+    if not kinds or (kinds != ["trace"] and "cot" not in modes):
+        raise InputError("a supervision other than trace is for the mode cot, so list both")
+    for name, given, takers in (
+        ("traces", traces, ["answer", "outcome", "process"]),
+        ("a reward", reward, ["outcome", "process"]),
+        ("a verifier", verifier, ["process"]),
+    ):
+        if given and not set(takers) & set(kinds):
+            raise InputError(f"only the supervision {' or '.join(takers)} takes {name}")
+    return kinds
 
 
 def _require_usable(

@@ -13,6 +13,7 @@ import numpy as np
 
 from cotjax.errors import DivergedError
 from cotjax.io.archives import open_archive, require_same, restore, write_archive
+from cotjax.io.as_json import plain
 from cotjax.sequence.architectures.registry import DEFAULT, Architecture
 from cotjax.sequence.modes import Mode
 from cotjax.sequence.own_programs import own_programs
@@ -28,15 +29,18 @@ _TRAINING = (
 
 
 def checkpoint_paths(
-    folder: Path, architecture: Architecture, mode: str | Mode, seeds: list[int]
+    folder: Path,
+    architecture: Architecture,
+    mode: str | Mode,
+    seeds: list[int],
+    supervision: str = "trace",
 ) -> dict[int, Path]:
     """Each seed's checkpoint."""
     # Without its folder, so that another spelling of a file's path finds the same runs.
     prefix = re.sub(r"\W+", "_", re.split(r"[/\\]", architecture.name)[-1]) + "-"
     prefix *= architecture != Architecture(DEFAULT)
-    return {
-        seed: folder / f"{prefix}{str(mode).replace(':', '_')}-seed{seed}.npz" for seed in seeds
-    }
+    prefix += str(mode).replace(":", "_") + f"-{supervision}" * (supervision != "trace")
+    return {seed: folder / f"{prefix}-seed{seed}.npz" for seed in seeds}
 
 
 def stored_defaults(paths: dict[int, Path]) -> dict[str, Any]:
@@ -101,6 +105,9 @@ class RunFiles:
         found |= {"spelling": {"coupled": layout.coupled, "ends": layout.ends}}
         found |= {name: getattr(config, name) for name in _TRAINING}
         found |= {"own_sizes": self.own_sizes, "own_optimizer": config.optimizer is not None}
+        if feedback := config.feedback:
+            found |= {"supervision": feedback.supervision, "traces": feedback.traces}
+            found |= {"verifier": plain(feedback.verifier), "own_reward": bool(feedback.reward)}
         if self.initial is None:
             return found | {"initial": None}
         weights = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(self.initial))

@@ -9,7 +9,21 @@ from cotjax.sequence.checkpoints import TrainedModel
 from cotjax.sequence.settings import DecoderSettings
 from cotjax.step.model import Params
 
-_SHARED_BY_SEEDS = ("chance", "written", "rounds", "gates", "positions", "width", "parameters")
+_SHARED_BY_SEEDS = (
+    "chance",
+    "written",
+    "rounds",
+    "gates",
+    "positions",
+    "width",
+    "parameters",
+    "supervision",
+)
+
+
+def run_name(mode: str, supervision: str | None) -> str:
+    """A mode, with what it learned from if that was not traces."""
+    return mode if supervision in (None, "trace") else f"{mode} from {supervision}"
 
 
 @dataclass(frozen=True)
@@ -18,7 +32,7 @@ class TrainingEvent:
 
     Attributes:
         update: how many the run has made.
-        loss: the mean over that block.
+        loss: the mean over that block. Under a reward, it is 1 less the mean reward.
 
     Examples:
         >>> task, tiny = cotjax.load_task("Z2"), cotjax.DecoderSettings(width=8, steps=50, batch=4)
@@ -35,6 +49,7 @@ class TrainingEvent:
     update: int
     loss: float
     params: Params = field(repr=False)
+    supervision: str = "trace"
 
 
 @dataclass(frozen=True)
@@ -51,6 +66,9 @@ class ModeRow:
         updates: the most that a seed spent.
         token_accuracy: the share of an answer's tokens that are right.
         proved: for each seed, whether `prove` proves its run right at every length, as it is.
+        reward: under one, its mean over the last block of updates.
+        planted: the accuracy when one written state, at a random step, is replaced by another.
+            What is lost rests on the chain. It is measured if some run did not learn from traces.
     """
 
     mode: str
@@ -72,6 +90,9 @@ class ModeRow:
     token_accuracy_by_seed: list[float | None] = field(default_factory=list)
     width: int | None = None
     proved: list[bool | None] = field(default_factory=list)
+    supervision: str = "trace"
+    reward: float | None = None
+    planted: float | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +113,7 @@ class Curve:
     arch: str
     primer: int = 0
     mastery: float | None = None
+    supervision: str = "trace"
 
 
 @dataclass(frozen=True)
@@ -102,6 +124,7 @@ class Divergence:
     mode: str
     seed: int
     reason: str
+    supervision: str = "trace"
 
 
 @dataclass(frozen=True)

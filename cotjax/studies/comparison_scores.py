@@ -18,6 +18,7 @@ from cotjax.sequence.layouts import Sequences
 from cotjax.sequence.modes import Mode
 from cotjax.sequence.streaming import can_stream, streamed_accuracy
 from cotjax.sequence.training import UPDATES_A_BLOCK, RunState
+from cotjax.step.faults import Corruption
 from cotjax.studies.comparison_folder import RunFiles
 from cotjax.studies.comparison_records import Curve, ModeRow
 from cotjax.studies.proving import is_proved
@@ -51,9 +52,12 @@ class TrainedSeeds:
         self._arch, self._plan, self._seeds, self._tests = arch, plan, seeds, tests
         self._layout, self._model = plan.config.layout, plan.config.model
         self._mode, self._finished = str(self._layout.mode), finished
+        self.supervision = plan.config.feedback.supervision if plan.config.feedback else "trace"
         self._scores = functools.cache(self._evaluate)
         self.runs = [
-            TrainedModel(arch, self._mode, seed, self._model, end.params, self._layout)
+            TrainedModel(
+                arch, self._mode, seed, self._model, end.params, self._layout, self.supervision
+            )
             for seed, end in finished.items()
         ]
         self.curves = [self._curve(seed, end) for seed, end in finished.items()]
@@ -70,6 +74,7 @@ class TrainedSeeds:
         """Its scores and its span at one length."""
         accuracies, shares, forced = zip(*self._scores(n), strict=True)
         paid = sequence_span(self._layout, self._model, n)
+        last_loss = fmean(curve.losses[-1] for curve in self.curves)
         return ModeRow(
             self._mode,
             n,
@@ -89,6 +94,22 @@ class TrainedSeeds:
             token_accuracy=fmean(shares),
             token_accuracy_by_seed=self._by_seed(shares),
             width=self._size("width"),
+            supervision=self.supervision,
+            reward=1 - last_loss if self.supervision in ("outcome", "process") else None,
+        )
+
+    def planted(self, n: int) -> float | None:
+        """Its accuracy after one wrong state. None if there is no chain, or no other symbol."""
+        batch, symbols = self._sequences(n), self._layout.source.symbols
+        lengths, random = np.asarray(batch.scratch), np.random.default_rng(0)
+        if self._mode != "cot" or symbols < 2 or not lengths.all():
+            return None
+        fault = Corruption(
+            random.integers(1, lengths + 1), random.integers(1, symbols, len(lengths))
+        )
+        return fmean(
+            evaluate(self._layout, self._model, run.params, batch, fault).accuracy
+            for run in self.runs
         )
 
     def usual_limit(self, longest_test: int) -> int:
@@ -99,7 +120,7 @@ class TrainedSeeds:
         """The longest length that it holds, up to `limit`."""
         names, count = (self._arch, self._mode), self._tests.count
         found = search_horizon(*names, self._accuracies, limit=limit, count=count)
-        return replace(found, by_seed=self._by_seed(found.by_seed))
+        return replace(found, by_seed=self._by_seed(found.by_seed), supervision=self.supervision)
 
     @property
     def _positions(self) -> str:
@@ -140,4 +161,5 @@ class TrainedSeeds:
             self._arch,
             primer=end.updates(config) - config.steps,
             mastery=accuracy_on_shortest(config, end.params),
+            supervision=self.supervision,
         )

@@ -159,8 +159,9 @@ def learn(
     if out is not None:
         kept = None if found.halting is None else np.array(found.halting.halts)
         save_step(out, task, step._replace(stops=kept))
-    losses = None if losses is None else np.asarray(losses)
-    return replace(found, supervision=supervision, lengths=plan.lengths, losses=losses)
+    return replace(
+        found, supervision=supervision, lengths=plan.lengths, losses=jax.device_get(losses)
+    )
 
 
 def load_learned(path: str | os.PathLike[str], task: Task, *, length: int = TEST_LENGTH) -> Learned:

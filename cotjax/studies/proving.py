@@ -72,11 +72,11 @@ def prove(  # type: ignore[misc]
 ) -> Proof | list[Proof]:
     """Prove a model right on every word that is not empty, or find a word that it misses.
 
-    For a transformer with coupled positions, in the mode `cot`, `every:K` or `tree`, a proof covers
-    every token that `generate` writes. For a recurrent model in the mode `tag`, it covers `step`
-    and `readout`; other code for whole sequences, such as its own `apply`, is searched for a wrong
-    word and named in `uncovered`. Both are in float32, at the highest matrix precision. Any other
-    model or mode is only searched.
+    For a transformer with coupled positions, in the mode `cot`, `every:K`, `halt` or `tree`, a
+    proof covers every token that `generate` writes. For a recurrent model in the mode `tag`, it
+    covers `step` and `readout`; other code for whole sequences, such as its own `apply`, is
+    searched for a wrong word and named in `uncovered`. Both are in float32, at the highest matrix
+    precision. Any other model or mode is only searched.
 
     Args:
         model: a model, or anything else that `compare` takes as an architecture, such as "gru".

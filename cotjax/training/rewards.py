@@ -134,6 +134,12 @@ def checked_reward(
     return found
 
 
+def own_rewards(reward: Reward, rollouts: Rollout) -> Array:
+    """float[group, words, steps or 1]. The chains and the answers have an axis for the group."""
+    by_word = jax.vmap(lambda rollout: jnp.atleast_1d(jnp.asarray(reward(rollout), float)))
+    return jax.vmap(by_word, [Rollout._make([None, 0, None, 0, None])])(rollouts)
+
+
 def advantages(rewards: Array) -> Array:
     """Each reward less its group's mean, over the group's deviation. A group is the first axis."""
     centred = rewards - rewards.mean(axis=0)

@@ -39,7 +39,8 @@ def with_symbols(task: Automaton, count: int, *, as_moore: bool = False) -> Auto
         )
     copied = np.resize(kept, count)
     names = (
-        symbol_text(task, symbol) + "'" * (at // len(kept)) for at, symbol in enumerate(copied)
+        symbol_text(task, symbol) + "'" * (at // len(kept))
+        for at, symbol in enumerate(copied.tolist())
     )
     table = classes[task.rule.table[task.state_of[copied]]]
     return _over_symbols(task, copied, table, classes[task.start], tuple(names))

@@ -2,7 +2,8 @@
 
 Position ids fall into blocks of K. Block j holds K tokens of the word, and the state before them,
 which in block 0 is START. END is alone in the block after the word's last. The query is a state.
-It sees the whole word, and the states of the earlier blocks.
+It sees the whole word, and the states of the earlier blocks. In the mode `halt`, a state that
+settles the answer writes that answer, whatever its block holds.
 """
 
 import itertools
@@ -38,7 +39,7 @@ class ChainContexts(Contexts):
 
     def __init__(self, task: Automaton, layout: Layout, model: Transformer, radius: int) -> None:
         self.task, self.model, self.stride = task, model, model.stride
-        self._first_answer, first_token, first_mark = layout.offsets
+        first_answer, first_token, first_mark = layout.offsets
         self.start, self.end = first_mark + START, first_mark + END
         self.tokens = first_token + task.alphabet
 
@@ -53,7 +54,9 @@ class ChainContexts(Contexts):
         self.states = np.append(np.arange(task.rule.symbols), self.start)
         symbols = np.append(self.states[:-1], task.start)
         self._table = task.rule.table[task.state_of[symbols]][:, task.alphabet]
-        rows = dict(zip(self.states.tolist(), self._table.tolist(), strict=True))
+        self._stops, self._answers = layout.stops[symbols], first_answer + task.answer_of[symbols]
+        following = np.where(self._stops[:, None], self.states[:, None], self._table)
+        rows = dict(zip(self.states.tolist(), following.tolist(), strict=True))
         self.reached = walk(
             [(self.start, 0)],
             lambda node: ((state, (node[1] + 1) % self.stride) for state in rows[node[0]]),
@@ -92,13 +95,13 @@ class ChainContexts(Contexts):
         for length in range(1, self.stride + 1):
             words = np.array([*itertools.product(range(letters), repeat=length)])
             queries, words = np.repeat(sources, len(words)), np.tile(words, (len(sources), 1))
-            states = np.searchsorted(self.states, queries)
+            states = rows = np.searchsorted(self.states, queries)
             for column in words.T:
                 states = self._table[states, column]
-            parts.append(self._listing(queries, self.tokens[words], states))
+            right = np.where(self._stops[rows], self._answers[rows], states)
+            parts.append(self._listing(queries, self.tokens[words], right))
         last = np.flatnonzero(np.any(self._states_at, axis=0)[: self.task.rule.symbols])
-        answers = self._first_answer + self.task.answer_of[last]
-        parts.append(self._listing(last, np.full((len(last), 1), self.end), answers))
+        parts.append(self._listing(last, np.full((len(last), 1), self.end), self._answers[last]))
         return Cases(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _listing(self, queries: np.ndarray, block: np.ndarray, right: np.ndarray) -> Cases:
@@ -136,7 +139,10 @@ class ChainContexts(Contexts):
             ].all(axis=1)
             leading = after[:, self.states] & (self.states != self.start)
             for place in reversed(range(self.stride)):
-                slot, before = token_slots[place], self._states_at[place][self.states]
+                slot, before = (
+                    token_slots[place],
+                    self._states_at[place][self.states] & ~self._stops,
+                )
                 before = before & (allowed[:, state_slot, self.states] | (place > 0))
                 steps = leading[:, self._table] & before[..., None]
                 steps &= allowed[:, slot, self.tokens][:, None]

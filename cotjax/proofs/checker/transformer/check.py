@@ -81,7 +81,7 @@ def contexts_of(layout: Layout, model: SequenceModel, radius: int) -> Contexts:
         return ChainContexts(task, layout, model, radius)
     raise NoBoundError(
         f"in the mode {layout.mode}, this model's positions do not point each step at what it "
-        "reads; coupled positions do in cot, every:K and tree"
+        "reads; coupled positions do in cot, every:K, halt and tree"
     )
 
 
