@@ -34,7 +34,7 @@ def learned_record(found: Learned) -> dict[str, Any]:
 def learned_text(found: Learned) -> str:
     """How it was trained, the verdict, what each symbol stands for, and any stops."""
     task, used = found.task, len(found.machine.states)
-    heading = f"{task.name}: it uses {used:,} of its {counted(task.rule.symbols, 'symbol')}."
+    heading = f"{task.name}: it uses {used:,} of its {counted(len(found.table), 'symbol')}."
     if found.supervision:
         source = (
             "words of {} to {} tokens".format(*found.lengths) if found.lengths else "the whole rule"

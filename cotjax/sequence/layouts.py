@@ -131,9 +131,8 @@ class Layout:
     @functools.cached_property
     def stops(self) -> NDArray[np.bool_]:
         """The symbols at which a chain ends early. In `halt`, those that settle the answer."""
-        if self.mode != "halt":
-            return np.zeros(self.offsets[0], bool)
-        return settled_symbols(require_automaton(cast(Task, self.task), "the mode halt"))
+        task = require_automaton(cast(Task, self.task), "a chain that halts")
+        return settled_symbols(task) if self.mode == "halt" else np.zeros(len(task.state_of), bool)
 
     @property
     def stop_tokens(self) -> list[int] | None:

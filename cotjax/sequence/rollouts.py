@@ -24,7 +24,9 @@ from cotjax.training.rewards import (
     reporting,
 )
 
-_MOST_TRACES, _EXPLORATION = 1 << 16, 0.2
+_MOST_TRACES = 1 << 16
+# A whole chain is seldom right by luck, so much exploration would drown an outcome.
+_EXPLORATION = {"outcome": 0.02, "process": 0.2}
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ def feedback_loss(
     if feedback.supervision == "answer":
         return _likelihood_loss(grouped(chances), is_written & ~is_answer, is_answer)
     rewards = _rewards(feedback, layout, sampled, is_answer)
-    bonus = _EXPLORATION * (1 - progress) * grouped(every.mean(axis=-1))
+    bonus = _EXPLORATION[feedback.supervision] * (1 - progress) * grouped(every.mean(axis=-1))
     gains = advantages(rewards) * grouped(chances) + bonus
     mean = jnp.mean(jnp.broadcast_to(rewards, is_written.shape).mean(axis=-1, where=is_written))
     return reporting(1 - mean, -jnp.mean(gains, where=is_written))
@@ -177,6 +179,7 @@ def _rewards(feedback: Feedback, layout: Layout, sampled: _Sampled, is_answer: A
         tokens = jnp.take_along_axis(read, step[None], axis=-1, mode="clip") - first_token
         before = jnp.where(step == 0, task.start, read)
         accepts = (feedback.verifier or Verifier()).accepts(task.rule)[task.state_of]
-        passes = lookup(accepts, before, tokens, written) & (before < symbols) & (written < symbols)
+        passes = lookup(accepts, before, tokens, written) & (written < symbols)
+        passes &= (step == 0) | (read < symbols)
     reads_off = (read < symbols) & (written == symbols + lookup(task.answer_of, read))
     return jnp.where(is_answer, reads_off, passes).astype(float)

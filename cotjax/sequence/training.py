@@ -167,7 +167,9 @@ def update_block(
         ids = jnp.arange(tokens.shape[1]) if ids is None else ids
         if config.feedback:
             subject = config.feedback, config.layout, config.model, params
-            return feedback_loss(*subject, (tokens, ids, labels), key, (state.done + 1) / config.blocks)
+            return feedback_loss(
+                *subject, (tokens, ids, labels), key, (state.done + 1) / config.blocks
+            )
         logits = config.model.training_logits(params, tokens, ids).astype(jnp.float32)
         losses = optax.softmax_cross_entropy_with_integer_labels(logits, jnp.maximum(labels, 0))
         if share := config.smoothing:

@@ -50,8 +50,8 @@ def decode_early(
         )
         # Where rounding decides between two symbols, the model may not write what its table holds.
         halts = settled_symbols(machine, table, np.asarray(found.wrong) & bool(found.close))
-    elif np.shape(halts) != (machine.rule.symbols,):
-        raise InputError(f"halts must say yes or no for each of {machine.rule.symbols} symbols")
+    elif np.shape(halts) != machine.state_of.shape:
+        raise InputError(f"halts must say yes or no for each of {len(machine.state_of)} symbols")
     settled = np.asarray(halts, bool)
     return _decode_early(machine, *as_decoded(machine, model, params), words, settled)
 

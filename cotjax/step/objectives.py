@@ -141,7 +141,7 @@ def _policy_loss(
     # Summed by entry, the gradient is one scatter.
     weights = jnp.zeros_like(table).at[read, tokens, chains].add(credit)
     visits = jnp.zeros(table.shape[:2]).at[read, tokens].add(jnp.broadcast_to(counts, read.shape))
-    surrogate = -jnp.sum((weights + exploration * visits[..., None] / len(table)) * table)
+    surrogate = -jnp.sum((weights + exploration * visits[..., None] / table.shape[-1]) * table)
     shares = words.is_real / words.is_real.sum(axis=0)
     return reporting(1 - jnp.mean((rewards * shares[:, None]).sum(axis=0)), surrogate)
 

@@ -51,7 +51,8 @@ def plan_learning(
     true = require_automaton(task, f"learning from the supervision {supervision}")
     names_states = checked_supervision("supervision", supervision) in ("trace", "process")
     if symbols is None:
-        symbols = true.rule.symbols if names_states else _usual_symbols(true)
+        own_count = len(true.state_of) if stops else true.rule.symbols
+        symbols = own_count if names_states else _usual_symbols(true)
     own = with_symbols(true, symbols, as_moore=stops or not names_states)
     if names_states and symbols < true.rule.symbols:
         raise InputError(

@@ -186,7 +186,7 @@ def _examined(task: Task, step: SavedStep, length: int, keeps_unsafe: bool) -> L
     _, true_symbols, symbols = walk_product(true, own, table=table)
     stands_for = [
         [true.states[state] for state in np.unique(true.state_of[true_symbols[symbols == symbol]])]
-        for symbol in range(own.rule.symbols)
+        for symbol in range(len(own.state_of))
     ]
     halting = None
     if step.stops is not None:

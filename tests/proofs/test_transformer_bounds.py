@@ -20,6 +20,7 @@ CHAINS = [
     ("S3:nonidentity", "cot"),
     ("regex:(a|b)*abb", "tree"),
     ("chomsky:binary_addition", "cot"),
+    ("regex:(ab)*|b.*", "halt"),
 ]
 
 
@@ -101,7 +102,7 @@ def test_the_cases_hold_every_context_of_other_machines(name):
 
 
 @pytest.mark.parametrize("layers", [1, 2])
-@pytest.mark.parametrize(("task", "mode"), [CHAINS[0], CHAINS[2], *CHAINS[4:]])
+@pytest.mark.parametrize(("task", "mode"), [CHAINS[0], CHAINS[2], *CHAINS[4:6]])
 def test_no_real_lead_is_under_its_bound(task, mode, layers):
     layout, model = planned(task, mode, layers)
     contexts, batch = contexts_of(layout, model, 2), sequences(layout)

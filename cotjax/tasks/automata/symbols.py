@@ -30,7 +30,8 @@ def with_symbols(task: Automaton, count: int, *, as_moore: bool = False) -> Auto
     if count == task.rule.symbols and not (as_moore and task.kind == "mealy"):
         return task
     check_table_size(task.name, count * len(task.tokens))
-    classes = symbol_classes(task) if count < task.rule.symbols else np.arange(task.rule.symbols)
+    own = len(task.state_of)  # a Mealy machine starts from a symbol that it never writes
+    classes = symbol_classes(task) if count < own else np.arange(own)
     kept = np.unique(classes, return_index=True)[1]
     if count < len(kept):
         raise InputError(
@@ -50,7 +51,7 @@ def reachable_machine(task: Automaton, table: Ints) -> Automaton:
     """The machine that a step's `table` spells out. A state is named by its symbol's number."""
     rows = table[task.state_of]
     kept = np.sort(walk([task.start], rows[:, task.alphabet].tolist().__getitem__).nodes)
-    number = np.zeros(task.rule.symbols, int)
+    number = np.zeros(len(rows), int)
     number[kept] = range(len(kept))
     names = tuple(f"s{symbol}" for symbol in kept)
     machine = _over_symbols(task, kept, number[rows[kept]], number[task.start], names)
