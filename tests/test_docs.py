@@ -47,6 +47,8 @@ def commands(language, text):
 
 def smaller(command):
     flags = SMALLER.get(command[0], "").split()
+    if command[0] == "prove" and "transformer" in command:
+        flags = ["--steps", "300", "--batch", "32", "--width", "32"]
     pairs = itertools.pairwise([None, *command])
     return [word for before, word in pairs if {before, word}.isdisjoint(flags[::2])] + flags
 

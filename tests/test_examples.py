@@ -11,6 +11,7 @@ from tests.examples import check_example
 PUBLIC = [name for name in cotjax.__all__ if callable(getattr(cotjax, name))]
 LONG = {
     "benchmark",
+    "learn",
     "Comparison",
     "TrainingEvent",
     "Mode",
@@ -37,6 +38,9 @@ def is_shown_by_its_function(value):
         cotjax.ExchangeRate,
         cotjax.Faithfulness,
         cotjax.Ladder,
+        cotjax.Learned,
+        cotjax.Activations,
+        cotjax.Probe,
     )
 
 

@@ -83,7 +83,7 @@ def _halting_text(found: Learned, halting: Halting) -> str:
         fate = "were dropped" if halting.safe else "were KEPT"
         lines += [
             f"It learned stops that are not safe, and they {fate}. With them it saves "
-            f"{halting.learned.saved:.3f} steps,\nloses {halting.unsafe_cost:.3f} of its accuracy, "
+            f"{halting.learned.saved:.3f} steps,\nloses {halting.unsafe_cost:.3g} of its accuracy, "
             f"and is wrong on: {join_symbols([found.task.tokens[token] for token in word])}"
         ]
     return "\n".join(lines)

@@ -11,9 +11,10 @@ from jax import Array
 from cotjax.compiler_hints import cached_unoptimised, jit_unoptimised
 from cotjax.sequence.conformance import footprint
 from cotjax.sequence.generation import generate
-from cotjax.sequence.layouts import NO_LABEL, Layout, Sequences
+from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import SequenceModel
 from cotjax.sequence.prompts import Prompts
+from cotjax.sequence.spelling import NO_LABEL, Sequences
 from cotjax.sequence.training import RunConfig
 from cotjax.step.faults import Corruption
 from cotjax.step.model import Params

@@ -8,8 +8,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from cotjax.errors import InputError, whole_number
-from cotjax.sequence.layouts import NO_LABEL, Layout
+from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import SequenceModel, State
+from cotjax.sequence.spelling import NO_LABEL
 from cotjax.step.model import Params
 from cotjax.tasks.automata.automaton import Automaton, require_automaton
 from cotjax.tasks.cells import lookup

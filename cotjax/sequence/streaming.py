@@ -8,8 +8,9 @@ import numpy as np
 from jax import Array, lax
 
 from cotjax.sequence.derived import Recurrent
-from cotjax.sequence.layouts import BLANK, END, START, Layout
+from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import SequenceModel, State
+from cotjax.sequence.spelling import BLANK, END, START
 from cotjax.step.model import Params
 
 MAX_LENGTH = 1 << 29  # a word, and as many tokens after it, are counted in int32

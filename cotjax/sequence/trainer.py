@@ -15,7 +15,7 @@ from cotjax.errors import MAX_SEED, DivergedError
 from cotjax.progress import Track, silently
 from cotjax.sequence.conformance import footprint
 from cotjax.sequence.evaluation import accuracy_on_shortest
-from cotjax.sequence.layouts import NO_LABEL
+from cotjax.sequence.spelling import NO_LABEL
 from cotjax.sequence.training import (
     UPDATES_A_BLOCK,
     Batches,

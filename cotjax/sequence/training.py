@@ -11,10 +11,11 @@ import optax
 from jax import Array
 
 from cotjax.errors import positive, probability, whole_number
-from cotjax.sequence.layouts import NO_LABEL, Layout, Sequences
+from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import SequenceModel
 from cotjax.sequence.optimizers import Optimizer, build_optimizer
 from cotjax.sequence.rollouts import Feedback, feedback_loss
+from cotjax.sequence.spelling import NO_LABEL, Sequences
 from cotjax.step.model import Params
 from cotjax.tasks.example import Example
 from cotjax.training.loop import init_train_state, train_loop

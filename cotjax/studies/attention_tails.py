@@ -9,7 +9,7 @@ from cotjax.bounds.rounding import NoBoundError
 from cotjax.proofs.checker.transformer.check import CaseBounds, contexts_of
 from cotjax.sequence.architectures.transformer import steep_slopes
 from cotjax.sequence.checkpoints import TrainedModel
-from cotjax.sequence.layouts import NO_LABEL
+from cotjax.sequence.spelling import NO_LABEL
 from cotjax.studies.probing import activations
 
 FIRST_TAIL = 2

@@ -11,7 +11,8 @@ from jax import Array
 
 from cotjax.data.datasets import read_records
 from cotjax.errors import MAX_SEED, InputError
-from cotjax.sequence.layouts import Layout, Sequences
+from cotjax.sequence.layouts import Layout
+from cotjax.sequence.spelling import Sequences
 from cotjax.sizes import bucket
 from cotjax.tasks.example import Example, Tokens
 from cotjax.tasks.sequence_task import SequenceTask

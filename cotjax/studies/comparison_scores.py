@@ -14,8 +14,8 @@ from cotjax.data.horizon import USUAL_LIMIT, Horizon, search_horizon
 from cotjax.errors import MAX_SEED
 from cotjax.sequence.checkpoints import TrainedModel
 from cotjax.sequence.evaluation import Scores, accuracy_on_shortest, evaluate
-from cotjax.sequence.layouts import Sequences
 from cotjax.sequence.modes import Mode
+from cotjax.sequence.spelling import Sequences
 from cotjax.sequence.streaming import can_stream, streamed_accuracy
 from cotjax.sequence.training import UPDATES_A_BLOCK, RunState
 from cotjax.step.faults import Corruption

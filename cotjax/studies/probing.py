@@ -13,9 +13,10 @@ from cotjax.display import Displayed
 from cotjax.errors import MAX_SEED, InputError, whole_number
 from cotjax.sequence.checkpoints import TrainedModel
 from cotjax.sequence.conformance import footprint
-from cotjax.sequence.layouts import NO_LABEL, Layout, Sequences
+from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import SequenceModel
 from cotjax.sequence.planning import MAX_NUMBERS
+from cotjax.sequence.spelling import NO_LABEL, Sequences
 from cotjax.step.model import Params
 from cotjax.tasks.example import Example
 
@@ -37,13 +38,6 @@ class Activations(Displayed):
             is the state after that token, in the chain it is the state to write next, and
             elsewhere the last. It is -1 where the task defines none.
         length: the positions before this one hold the input.
-
-    Examples:
-        >>> task, tiny = cotjax.load_task("Z2"), cotjax.DecoderSettings(width=8, steps=50, batch=4)
-        >>> found = cotjax.compare(task, ["cot"], train_length=1, test_lengths=[1], settings=tiny)
-        >>> seen = cotjax.activations(found.runs[0], [[1, 0, 1]])
-        >>> isinstance(seen, cotjax.Activations), seen.states.tolist()
-        (True, [[1, 1, 0, 0, 1, 1, 0, 0]])
     """
 
     task: str
@@ -63,11 +57,6 @@ class Probe(Displayed):
         control: the same with the states shuffled among the words, which is what chance gives.
         words: how many were held out.
         length: the positions before this one hold the input.
-
-    Examples:
-        >>> found = cotjax.Probe("Z2", np.ones((1, 2)), np.full((1, 2), 0.5), words=8, length=2)
-        >>> (found.accuracy - found.control).tolist()
-        [[0.5, 0.5]]
     """
 
     task: str
@@ -84,10 +73,12 @@ def activations(run: TrainedModel, words: Any) -> Activations:
         words: a batch of the task's instances, as `layout.request` takes one.
 
     Examples:
-        >>> task, tiny = cotjax.load_task("Z2"), cotjax.DecoderSettings(width=8, steps=50, batch=4)
-        >>> found = cotjax.compare(task, ["cot"], train_length=1, test_lengths=[1], settings=tiny)
-        >>> cotjax.activations(found.runs[0], [[1, 0, 1]]).attention.shape
-        (1, 1, 4, 8, 8)
+        >>> layout = cotjax.Layout(cotjax.load_task("Z2"), "cot", 3)
+        >>> model = cotjax.Transformer(vocabulary=layout.vocabulary, width=8)
+        >>> run = cotjax.TrainedModel("new", "cot", 0, model, model.init(jax.random.key(0)), layout)
+        >>> seen = cotjax.activations(run, [[1, 0, 1]])
+        >>> seen.attention.shape, seen.states.tolist()
+        ((1, 1, 4, 8, 8), [[1, 1, 0, 0, 1, 1, 0, 0]])
     """
     return _activations(run, words, keeps_attention=True)
 
@@ -101,11 +92,11 @@ def probe(run: TrainedModel, words: Any, *, seed: int = 0) -> Probe:
         seed: of the choice of halves, and of the control's shuffle.
 
     Examples:
-        >>> task, tiny = cotjax.load_task("Z2"), cotjax.DecoderSettings(width=8, steps=50, batch=4)
-        >>> found = cotjax.compare(task, ["cot"], train_length=1, test_lengths=[1], settings=tiny)
-        >>> words = cotjax.sample(jax.random.key(0), task, 64, 3)
-        >>> cotjax.probe(found.runs[0], words).accuracy.shape
-        (1, 8)
+        >>> layout = cotjax.Layout(cotjax.load_task("Z2"), "cot", 3)
+        >>> model = cotjax.Transformer(vocabulary=layout.vocabulary, width=8)
+        >>> run = cotjax.TrainedModel("new", "cot", 0, model, model.init(jax.random.key(0)), layout)
+        >>> cotjax.probe(run, cotjax.sample(jax.random.key(1), layout.task, 64, 3)).accuracy[0, 0]
+        np.float64(1.0)
     """
     random = np.random.default_rng(whole_number("seed", seed, most=MAX_SEED))
     seen = _activations(run, words, keeps_attention=False)

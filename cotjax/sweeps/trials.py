@@ -12,8 +12,8 @@ from jax import Array, lax
 from cotjax.errors import InputError
 from cotjax.sequence.conformance import footprint
 from cotjax.sequence.evaluation import score
-from cotjax.sequence.layouts import NO_LABEL
 from cotjax.sequence.own_programs import own_programs
+from cotjax.sequence.spelling import NO_LABEL
 from cotjax.sequence.training import (
     UPDATES_A_BLOCK,
     RunConfig,

@@ -2,8 +2,8 @@
 
     python experiments/benchmarks/rewards.py
 
-Both run the network once on the 36 entries for each update, sample chains from that table, and use
-the same advantages, bonus and schedule. cotjax also certifies each model and scores it on 400 words.
+Both run the network once on the 36 entries for each update, sample chains from that table, and
+use the same advantages, bonus and schedule. cotjax also certifies and scores each model.
 """
 
 import os

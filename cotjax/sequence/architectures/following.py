@@ -20,9 +20,10 @@ from jax import Array, lax
 from cotjax.errors import InputError
 from cotjax.sequence.architectures.parts import embed, norm
 from cotjax.sequence.architectures.transformer import Transformer, after_attention, steep_slopes
-from cotjax.sequence.layouts import END, Layout
+from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import State
 from cotjax.sequence.settings import DecoderSettings
+from cotjax.sequence.spelling import END
 from cotjax.step.model import Params
 from cotjax.tasks.cells import lookup
 

@@ -23,7 +23,8 @@ from cotjax.proofs.checker.transformer.cases import (
     Slot,
 )
 from cotjax.sequence.architectures.transformer import Transformer
-from cotjax.sequence.layouts import END, START, Layout
+from cotjax.sequence.layouts import Layout
+from cotjax.sequence.spelling import END, START
 from cotjax.tasks.automata.automaton import Automaton
 from cotjax.tasks.automata.walk import walk
 

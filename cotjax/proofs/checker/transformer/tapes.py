@@ -17,7 +17,8 @@ import numpy as np
 from cotjax.bounds.rounding import NoBoundError
 from cotjax.proofs.checker.transformer.cases import ABSENT, OPEN, Cases, Contexts, Mask, Slot
 from cotjax.sequence.architectures.following import HeadFollower
-from cotjax.sequence.layouts import END, START, Layout
+from cotjax.sequence.layouts import Layout
+from cotjax.sequence.spelling import END, START
 from cotjax.tasks.machines import programs
 from cotjax.tasks.machines.strings import StringTask
 
