@@ -23,6 +23,8 @@ nav:
       - guides/auditing.md
       - guides/span.md
       - guides/faults.md
+      - guides/rewards.md
+      - guides/probes.md
       - guides/sweeps.md
   - Results:
       - results/experiment.md
@@ -33,6 +35,7 @@ nav:
       - results/proofs.md
       - results/language-models.md
       - results/learnability.md
+      - results/supervision.md
       - results/faults.md
       - results/benchmarks.md
   - Reference:
@@ -42,6 +45,7 @@ nav:
       - reference/strings.md
       - reference/sequence-models.md
       - reference/proofs.md
+      - reference/rewards.md
       - reference/language-models.md
       - reference/asking.md
       - reference/servers.md
