@@ -8,6 +8,7 @@ import functools
 from typing import Any
 
 import common
+import jax
 import numpy as np
 
 import cotjax
@@ -26,7 +27,7 @@ CHANGES = [
     *(
         ("S3", {"lengths": lengths, "symbols": symbols, "curriculum": curriculum})
         for lengths in ("2-6", "3-6")
-        for symbols, curriculum in ((6, False), (6, True), (18, False), (18, True))
+        for symbols, curriculum in ((6, False), (6, True), (18, False))
     ),
 ]
 
@@ -51,6 +52,14 @@ def row(job: tuple[str, dict[str, Any]], found: cotjax.Sweep) -> tuple[Any, ...]
     return job[0], settings, len(found.runs), exact, found.accuracy, seeming
 
 
+def from_a_sharp_start(seed: int) -> bool:
+    """Whether S3 is learned with no word under 3 tokens. The certificate tells the lucky seeds."""
+    options: dict[str, Any] = {"lengths": (3, 4), "initial_scale": 3, "steps": 4000, "batch": 256}
+    return cotjax.learn(
+        jax.random.key(seed), cotjax.load_task("S3"), supervision="answer", **options
+    ).exact
+
+
 def main() -> None:
     options = common.parser(__doc__)
     options.add_argument("--seeds", type=int, default=8, help="A5 gets half as many")
@@ -60,6 +69,8 @@ def main() -> None:
     sweeps = list(common.on_each_core(functools.partial(swept, arguments), jobs))
     header = ["task", "settings", "seeds", "exact", "accuracy", f"not exact at {GOOD}"]
     print(table(header, map(row, jobs, sweeps), text_columns=2))
+    sharp = list(common.on_each_core(from_a_sharp_start, range(4 * arguments.seeds)))
+    print(f"S3 at lengths 3 and 4, from a sharp start: {sum(sharp)} of {len(sharp)} exact")
 
     figure, (left, right) = common.panels(2)
     for number, kind in enumerate(SUPERVISIONS):

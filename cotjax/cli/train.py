@@ -26,7 +26,7 @@ from cotjax.training.rewards import SUPERVISIONS
 # Any of these asks for `learn`, which is for automata.
 _LEARNING = (
     *("supervision", "symbols", "lengths", "curriculum", "reward", "step_cost"),
-    *("keep_unsafe_stops", "length", "batch", "learning_rate", "exploration"),
+    *("keep_unsafe_stops", "length", "batch", "learning_rate", "exploration", "initial_scale"),
 )
 
 
@@ -50,6 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--batch", type=number(1), metavar="N", help="words an update; default: by rule")
     add("--learning-rate", type=float, metavar="R", help="of Adam")
     add("--exploration", type=float, metavar="R", help="the bonus that keeps each symbol possible")
+    add("--initial-scale", type=float, metavar="R", help="multiplies the first weights")
     add("--step-cost", type=float, metavar="C", help="also learn to stop; a wrong answer costs 1")
     flag("--keep-unsafe-stops", help="and not only those that are proved safe")
     add(

@@ -171,15 +171,17 @@ def _up_to_renaming(
     spelt: Array | None,
     found: Certificate,
 ) -> Certificate:
-    rule, inputs = task.rule, jnp.asarray(task.rule.inputs)
+    rule = task.rule
+
+    def examine(inputs: Array) -> tuple[Array, Array, Array]:
+        written, is_sure = sure_symbols(rule.symbols, apply, params, inputs)
+        return written, is_sure, margins(evaluate(apply, params, inputs, rule.symbols), written)
+
     if tabulated:
-        written, is_sure = entry_by_entry(task, apply, params)[0][rule.reachable], True
+        written, _, leads = (each[rule.reachable] for each in entry_by_entry(task, apply, params))
+        is_sure = jnp.ones(len(leads), bool)
     else:
-        written, is_sure = in_blocks(lambda x: sure_symbols(rule.symbols, apply, params, x), inputs)
-    leads = in_blocks(
-        lambda rows: margins(evaluate(apply, params, rows[:, :-1], rule.symbols), rows[:, -1]),
-        jnp.c_[inputs, written],
-    )
+        written, is_sure, leads = in_blocks(examine, jnp.asarray(rule.inputs))
     is_sure &= (leads > 0) & (True if spelt is None else spelt == written)
     is_alike, is_met = answers_alike(task, written, is_sure)
     margin = jnp.where(

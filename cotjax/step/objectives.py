@@ -52,6 +52,7 @@ class Learning:
     reward: Reward | None = None
     verifier: Verifier = field(default_factory=Verifier)
     exploration: float = 0.0
+    initial_scale: float = 1.0
     group: int = GROUP
 
 

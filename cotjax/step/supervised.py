@@ -41,6 +41,7 @@ def plan_learning(
     steps: int | None = None,
     batch: int | None = None,
     exploration: float | None = None,
+    initial_scale: float | None = None,
     stops: bool = False,
 ) -> Learning:
     """What `learn` trains. It refuses a setting that cannot work.
@@ -49,39 +50,29 @@ def plan_learning(
         stops: the model will stop at some symbols, so each must have a row of its own in the rule.
     """
     true = require_automaton(task, f"learning from the supervision {supervision}")
-    names_states = checked_supervision("supervision", supervision) in ("trace", "process")
-    if symbols is None:
-        own_count = len(true.state_of) if stops else true.rule.symbols
-        symbols = own_count if names_states else _usual_symbols(true)
-    own = with_symbols(true, symbols, as_moore=stops or not names_states)
-    if names_states and symbols < true.rule.symbols:
-        raise InputError(
-            f"the supervision {supervision} is in the {true.rule.symbols} symbols of {true.name}, "
-            f"so a model needs at least that many, not {symbols}"
-        )
+    checked_supervision("supervision", supervision)
+    own = _own_task(true, supervision, symbols, stops)
     if exploration is not None and supervision not in ("outcome", "process"):
         raise InputError("exploration goes with the supervision outcome or process")
     if steps is not None:
         whole_number("steps", steps, least=1)
-    if supervision == "trace" and lengths is None and batch is None and not curriculum:
+    is_on_words = curriculum or any(x is not None for x in (lengths, batch, initial_scale))
+    if supervision == "trace" and not is_on_words:
         checked_reward(supervision, reward, verifier, 1)
         return Learning(own, step_mlp(own, width=width), supervision, steps, LEARNING_RATE)
 
-    depth = max(map(len, shortest_words(true)))
-    lengths = checked_lengths("lengths", (1, 2 * max(1, depth) + 2) if lengths is None else lengths)
+    if lengths is None:
+        lengths = 1, 2 * max(1, *map(len, shortest_words(true))) + 2
+    lengths = shortest, longest = checked_lengths("lengths", lengths)
     if batch is None:
-        batch = min(max(_FEWEST_WORDS, len(true.rule.targets)), _MOST_WORDS)
-    batch = whole_number("batch", batch, least=lengths[1] - lengths[0] + 1)
-    per_step = symbols * (symbols if supervision == "answer" else GROUP)
-    if (
-        numbers := max(batch * lengths[1] * per_step, own.rule.table.size * symbols)
-    ) > MAX_ACTIVATIONS:
-        raise InputError(
-            f"an update would need an array of {numbers:,} numbers, and the limit is "
-            f"{MAX_ACTIVATIONS:,}; use fewer symbols, shorter words or a smaller batch"
-        )
+        batch = max(_FEWEST_WORDS, longest, min(len(true.rule.targets), _MOST_WORDS))
+    _require_room(
+        own, supervision, longest * whole_number("batch", batch, least=longest - shortest + 1)
+    )
     if verifier:
         verifier.accepts(own.rule)
+    if exploration:
+        positive("exploration", exploration)
     return Learning(
         own,
         step_mlp(own, width=max(_LEAST_WIDTH, default_width(own.rule)) if width is None else width),
@@ -91,26 +82,24 @@ def plan_learning(
         lengths=lengths,
         batch=batch,
         curriculum=bool(curriculum),
-        reward=checked_reward(supervision, reward, verifier, lengths[1]),
+        reward=checked_reward(supervision, reward, verifier, longest),
         verifier=verifier or Verifier(),
-        exploration=_EXPLORATION
-        if exploration is None
-        else exploration and positive("exploration", exploration),
+        exploration=_EXPLORATION if exploration is None else exploration,
+        initial_scale=1.0 if initial_scale is None else positive("initial_scale", initial_scale),
     )
 
 
 def checked_lengths(name: str, given: Any) -> tuple[int, int]:
     """The shortest and the longest length, from a pair or from text such as "2-6"."""
-    if isinstance(given, str) and (
-        ends := re.fullmatch(r"\s*(\d+)\s*(?:-|:|\.\.)\s*(\d+)\s*", given)
-    ):
-        given = int(ends[1]), int(ends[2])
+    if isinstance(given, str) and re.fullmatch(r"\d+-\d+", given):
+        given = [*map(int, given.split("-"))]
     if not isinstance(given, tuple | list) or len(given) != 2:
-        raise InputError(f"{name} must be the shortest and the longest, such as 1-4, not {given!r}")
+        raise InputError(
+            f"{name} must be the shortest and the longest (in a grid, as 1-4), not {given!r}"
+        )
     shortest = whole_number("the shortest length", given[0], least=1)
-    return shortest, whole_number(
-        "the longest length", given[1], least=shortest, most=_LONGEST_WORD
-    )
+    longest = whole_number("the longest length", given[1], least=shortest, most=_LONGEST_WORD)
+    return shortest, longest
 
 
 def train_step(plan: Learning, key: Array, learning_rate: Any) -> tuple[Params, Array | None]:
@@ -119,6 +108,32 @@ def train_step(plan: Learning, key: Array, learning_rate: Any) -> tuple[Params, 
         optimizer = optax.adam(learning_rate)
         return fit(key, plan.task, plan.model, optimizer=optimizer, steps=plan.steps), None
     return _train_on_words(plan, key, learning_rate)
+
+
+def _own_task(true: Automaton, supervision: str, symbols: int | None, stops: bool) -> Automaton:
+    """The task with as many symbols as the model writes."""
+    if supervision in ("answer", "outcome"):
+        return with_symbols(
+            true, _usual_symbols(true) if symbols is None else symbols, as_moore=True
+        )
+    if symbols is None:
+        symbols = len(true.state_of) if stops else true.rule.symbols
+    if whole_number("symbols", symbols, least=1) < true.rule.symbols:
+        raise InputError(
+            f"the supervision {supervision} is in the {true.rule.symbols} symbols of {true.name}, "
+            f"so a model needs at least that many, not {symbols}"
+        )
+    return with_symbols(true, symbols, as_moore=stops)
+
+
+def _require_room(task: Automaton, supervision: str, tokens: int) -> None:
+    symbols = task.rule.symbols
+    rows = max(tokens * (symbols if supervision == "answer" else GROUP), task.rule.table.size)
+    if rows * symbols > MAX_ACTIVATIONS:
+        raise InputError(
+            f"an update would need an array of {rows * symbols:,} numbers, and the limit is "
+            f"{MAX_ACTIVATIONS:,}; use fewer symbols, shorter words or a smaller batch"
+        )
 
 
 def _usual_symbols(task: Automaton) -> int:
@@ -141,7 +156,8 @@ def _train_on_words(plan: Learning, key: Array, learning_rate: Array) -> tuple[P
         return loss(plan, params, words, chain_key, plan.exploration * (1 - update / steps))
 
     optimizer = optax.adam(lambda n: learning_rate * jnp.minimum(1, 4 * (1 - n / steps)), b2=0.99)
-    state = init_train_state(optimizer, plan.model.init(init_key))
+    first = jax.tree.map(lambda leaf: plan.initial_scale * leaf, plan.model.init(init_key))
+    state = init_train_state(optimizer, first)
     (params, _), losses = train_loop(objective, optimizer, state, jnp.arange(steps))
     return params, losses
 

@@ -115,20 +115,24 @@ def _tabulate(task: Task, apply: Apply, params: Params) -> Array:
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def entry_by_entry(task: Task, apply: Apply, params: Params) -> tuple[Array, Array]:
-    """Each entry's symbol and margin, from a loop that no `jit` or `vmap` around it can change."""
+def entry_by_entry(task: Task, apply: Apply, params: Params) -> tuple[Array, ...]:
+    """Each entry's symbol, the right symbol's margin, and that symbol's own.
+
+    They come from a loop that no `jit` or `vmap` around it can change.
+    """
     rule = task.rule
 
     def outputs(*given: Any) -> Any:
         # The barriers keep the compiler from folding constants or its neighbours into the model.
         apply, params, entries = lax.optimization_barrier(given)
 
-        def examine(entry: Array) -> tuple[Array, Array]:
+        def examine(entry: Array) -> tuple[Array, ...]:
             output = lax.optimization_barrier(evaluate(apply, params, entry[None], rule.symbols))
-            return greedy(output)[0], margins(output, lookup(rule.table, *entry)[None])[0]
+            written, true = greedy(output), lookup(rule.table, *entry)[None]
+            return written[0], margins(output, true)[0], margins(output, written)[0]
 
         return lax.map(examine, entries)
 
     one_at_a_time = jax.custom_batching.sequential_vmap(outputs)
-    written, leads = one_at_a_time(*lax.stop_gradient((apply, params)), _entries(task))
-    return written.reshape(rule.table.shape), leads.reshape(rule.table.shape)
+    found = one_at_a_time(*lax.stop_gradient((apply, params)), _entries(task))
+    return tuple(each.reshape(rule.table.shape) for each in found)

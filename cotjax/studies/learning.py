@@ -89,6 +89,7 @@ def learn(
     batch: int | None = None,
     learning_rate: float | None = None,
     exploration: float | None = None,
+    initial_scale: float | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> Learned:
     """Train an automaton's step, and decide whether it is right on every word.
@@ -110,6 +111,8 @@ def learn(
         length: of the random words for `accuracy`, and for learning to stop.
         steps: updates, each on `batch` fresh words.
         exploration: under a reward, the weight of a bonus that keeps every symbol possible.
+        initial_scale: multiplies the first weights. Without short words, a step that starts near
+            uniform gets no gradient.
         out: a checkpoint to write.
 
     Examples:
@@ -130,6 +133,7 @@ def learn(
         steps=steps,
         batch=batch,
         exploration=exploration,
+        initial_scale=initial_scale,
         stops=step_cost is not None,
     )
     whole_number("length", length, least=1, most=_LONGEST_TEST)
@@ -171,7 +175,7 @@ def load_learned(path: str | os.PathLike[str], task: Task, *, length: int = TEST
         >>> task = cotjax.load_task("parity")
         >>> _ = cotjax.learn(jax.random.key(0), task, symbols=3, out="spare.npz")
         >>> cotjax.load_learned("spare.npz", task).stands_for
-        [['even'], ['odd'], []]
+        [['0'], ['1'], []]
     """
     whole_number("length", length, least=1, most=_LONGEST_TEST)
     return _examined(task, load_step(path, task), length, keeps_unsafe=True)

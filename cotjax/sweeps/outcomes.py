@@ -37,8 +37,9 @@ def is_possible(
         return correct == pairs or not exact
     if exact and right < TEST_INSTANCES:
         return correct == pairs and _within_rounding(margin)
-    if exact and correct < pairs:  # in symbols of its own
-        return isinstance(trial.task, Automaton) and (margin is None or margin > 0)
+    if exact and correct < pairs:  # in symbols of its own, which needs two with one answer
+        answers = trial.task.answer_of.tolist() if isinstance(trial.task, Automaton) else []
+        return len(set(answers)) < len(answers) and (margin is None or margin > 0)
     return exact == (correct == pairs)
 
 

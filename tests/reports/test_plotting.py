@@ -65,7 +65,7 @@ assert "matplotlib.pyplot" not in sys.modules
 @pytest.mark.parametrize(
     ("result", "message"),
     [
-        ([records.ladder()], "no figure for list; plot takes one of Asked, Audit"),
+        ([records.ladder()], "no figure for list; plot takes one of Activations, Asked"),
         (replace(records.study(), rows=[]), "its step is not exact"),
         (replace(records.diagnosis(), accuracy={}), "at least one length"),
     ],

@@ -216,8 +216,9 @@ def test_a_verdict_follows_weights_that_a_model_closes_over_without_recompiling(
             int(np.asarray(cotjax.decode_early(Z3, model, (), [[1]]).answer)[0]),
         )
 
-    assert outcome(0) == (True, 1, 1, 1, 1)
+    assert outcome(2) == (False, 0, 0, 0, 0)
     with compilations() as seen:
+        assert outcome(0) == (True, 1, 1, 1, 1)
         assert outcome(1) == (False, 2, 2, 2, 2)
     assert not seen
 
