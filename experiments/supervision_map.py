@@ -18,6 +18,7 @@ from cotjax.training.rewards import SUPERVISIONS
 
 REGEX = "regex:(a|b)*abb"
 TASKS = REGEX, "parity", "Z5", "S3", "A4", "A5"
+UNTUNED = "D4", "even-pairs", "dyck:1,2"  # these played no part in choosing the defaults
 GOOD = 0.99
 # Each changes one or two settings of `answer`.
 CHANGES = [
@@ -33,10 +34,11 @@ CHANGES = [
 
 
 def swept(arguments: argparse.Namespace, job: tuple[str, dict[str, Any]]) -> cotjax.Sweep:
-    """With the lengths given, traces too are learned from the same words as the rest."""
+    """One cell of the map."""
     name, settings = job
-    usual = {"supervision": "answer", "lengths": "1-8" if name == REGEX else "1-4"}
-    grid = {axis: [value] for axis, value in (usual | settings).items()}
+    grid = {axis: [value] for axis, value in ({"supervision": "answer"} | settings).items()}
+    if settings.get("supervision") == "trace":  # the same words as the rest, not the whole rule
+        grid["lengths"] = ["1-8" if name == REGEX else "1-4"]
     grid |= {"steps": [arguments.steps]} if arguments.steps else {}
     seeds = arguments.seeds // 2 if name == "A5" else arguments.seeds
     found = cotjax.sweep(cotjax.load_task(name), seeds, grid=grid, length=arguments.length)
@@ -65,7 +67,10 @@ def main() -> None:
     options.add_argument("--seeds", type=int, default=8, help="A5 gets half as many")
     options.add_argument("--length", type=int, default=8, help="of the test words")
     arguments = options.parse_args()
-    jobs = [(name, {"supervision": kind}) for name in TASKS for kind in SUPERVISIONS] + CHANGES
+    jobs = [(name, {"supervision": kind}) for name in TASKS for kind in SUPERVISIONS]
+    jobs += [
+        (name, {"supervision": kind}) for name in UNTUNED for kind in SUPERVISIONS[1:]
+    ] + CHANGES
     sweeps = list(common.on_each_core(functools.partial(swept, arguments), jobs))
     header = ["task", "settings", "seeds", "exact", "accuracy", f"not exact at {GOOD}"]
     print(table(header, map(row, jobs, sweeps), text_columns=2))

@@ -136,10 +136,10 @@ def prove(  # type: ignore[misc]
 
 def is_proved(run: TrainedModel) -> bool:
     """Whether `prove` would prove all the code that `compare` scores."""
-    unknown = _unknown(run.layout, run.model, run.params)
-    if not has_boxes(run.layout, run.model):
-        return by_cases(unknown)[0].status == "proved"
     try:
+        unknown = _unknown(run.layout, run.model, run.params)
+        if not has_boxes(run.layout, run.model):
+            return by_cases(unknown)[0].status == "proved"
         network = Network(unknown.layout.task, run.model, unknown.params)
         network.require_provable_size()
         if network.uncovered:

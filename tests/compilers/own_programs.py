@@ -19,6 +19,7 @@ from cotjax.step.early_exit import _decode_early
 from cotjax.step.fit import fit_in_batches
 from cotjax.step.long_runs import _advance
 from cotjax.step.mlp import window_mlp
+from cotjax.step.supervised import plan_learning, train_step
 from cotjax.step.table import as_decoded
 from cotjax.sweeps.grid import Point
 from cotjax.sweeps.trials import Hyperparameters, SequenceTrial, StepTrial
@@ -101,6 +102,11 @@ def sequence_training(*which):
     return train, KEY
 
 
+def learning(supervision):
+    plan = plan_learning(cotjax.load_task("S3"), supervision, steps=5)
+    return (lambda key: train_step(plan, key, 0.01)), KEY
+
+
 def streaming():
     config = planned("dyck:2,3", "every:2", "gru")
     run = functools.partial(stream, config.layout, config.model, 8)
@@ -149,6 +155,7 @@ OWN_PROGRAMS = {
     "training": (lambda: on_s3(lambda t, m, _, __, key: cotjax.fit(key, t, m, steps=5)), 5),
     "training until exact": (lambda: on_s3(lambda t, m, _, __, key: cotjax.fit(key, t, m)), None),
     "training the opponent": (opponent, 12),
+    "learning from rewards": (lambda: learning("outcome"), 5),
     "sampling": (lambda: on_s3(lambda t, _, __, ___, key: cotjax.sample(key, t, 8, 8)), 0),
     "harvesting": (lambda: on_s3(lambda t, _, __, words, ___: cotjax.harvest(t, [words])), 0),
     "certifying": (lambda: on_s3(lambda t, m, params, *_: cotjax.certify(t, m, params)), 1),
@@ -177,6 +184,7 @@ OWN_PROGRAMS = {
     "a horizon": (streaming, None),
     "ragged prompts": (ragged_generation, None),
     "marking": (lambda: marking(3), 4),
+    "marking a tree": (lambda: marking(4, "tree"), 3),
     "marking the empty word": (lambda: marking(0), 1),
     "a sweep's chunk": (lambda: chunk(lambda t: StepTrial(t, None, Point(steps=7), True)), 8),
     "a sweep's transformers": (

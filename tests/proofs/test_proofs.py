@@ -316,6 +316,13 @@ def test_bad_input_is_refused_by_all_three(task, model, params, message):
             function(task, model, params)
 
 
+def test_a_proofs_figure_has_its_boxes_or_its_wrong_word(brief_search):
+    (proved,) = cotjax.plot(cotjax.prove(Z3, SOUND["exact permutations"][1], ())).axes
+    assert len(proved.patches) == 9 and proved.get_title() == "Z3, as it is: proved"
+    (refuted,) = cotjax.plot(cotjax.prove(Z2, fixed(1.0, lambda h, x: h, signs), ())).axes
+    assert not refuted.patches and refuted.lines[-1].get_label() == "the wrong word"
+
+
 def test_a_long_word_is_shown_by_its_pattern():
     assert word_text([*"x", *"ab" * 40, *"a"]) == "x (a b) × 40 a"
     assert word_text([*map(str, range(60))]).endswith("46 47 ... (--json has it whole)")
