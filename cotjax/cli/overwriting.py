@@ -10,23 +10,28 @@ from cotjax.errors import InputError
 from cotjax.io.results import writer_of
 
 _DRAWINGS = (".svg", ".png", ".pdf", ".dot")
-# The flag with which a command names a file to write, and the extensions of what it writes.
-_OUTPUTS = {
-    "train": ("out", (".npz",)),
-    "prove": ("out", (".npz",)),
-    "data": ("out", (".csv", ".jsonl", ".txt")),
-    "span": ("hlo", (".hlo", ".txt")),
-    "inspect": ("draw", _DRAWINGS),
-    "run": ("draw", _DRAWINGS),
+# The flags with which a command names a file to write, and the extensions of what it writes.
+_OUTPUTS: dict[str, dict[str, tuple[str, ...]]] = {
+    "train": {"out": (".npz",), "draw": _DRAWINGS},
+    "prove": {"out": (".npz",)},
+    "data": {"out": (".csv", ".jsonl", ".txt")},
+    "span": {"hlo": (".hlo", ".txt")},
+    "inspect": {"draw": _DRAWINGS},
+    "run": {"draw": _DRAWINGS},
 }
-_EXTENSIONS = {".py", *(each for _, extensions in _OUTPUTS.values() for each in extensions)}
+_EXTENSIONS = {".py"}.union(*(each for flags in _OUTPUTS.values() for each in flags.values()))
 
 
 def refuse_overwriting(arguments: argparse.Namespace) -> None:
-    """Check the file that a command names as its output. `claim_folder` checks a folder."""
-    name, extensions = _OUTPUTS.get(arguments.command, ("", ()))
-    if (given := getattr(arguments, name, None)) is None:
-        return
+    """Check the files that a command names as its outputs. `claim_folder` checks a folder."""
+    for name, extensions in _OUTPUTS.get(arguments.command, {}).items():
+        if (given := getattr(arguments, name)) is not None:
+            _refuse_one(arguments, name, given, extensions)
+
+
+def _refuse_one(
+    arguments: argparse.Namespace, name: str, given: Path, extensions: tuple[str, ...]
+) -> None:
     path = Path(os.path.realpath(given))  # unlike `resolve`, this bears a loop of links
     if not path.is_file():  # pipes and devices are written to, and never replaced
         return

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 
 from cotjax.cli import console, model_options, options
+from cotjax.errors import InputError
 from cotjax.faults.verdict import judge
 from cotjax.io.writing import prepare_file
 from cotjax.reports.learning import draw_learned, learned_record, learned_text
@@ -38,10 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=number(0), help=f"updates; default: until exact, or on words {STEPS:,}")
     options.add_seed(parser)
     group = parser.add_argument_group("for an automaton")
-    add, flag = (
-        group.add_argument,
-        functools.partial(group.add_argument, action="store_const", const=True),
-    )
+    add = group.add_argument
+    flag = functools.partial(add, action="store_const", const=True)
     add("--supervision", choices=SUPERVISIONS, help="what it learns from; default: trace")
     add("--symbols", type=number(1), metavar="K", help="how many it may write")
     add("--lengths", type=options.numbers(1), metavar="LO,HI", help="of the training words")
@@ -69,9 +68,9 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
     given = {name: value for name in _LEARNING if (value := getattr(arguments, name)) is not None}
     if verifier := model_options.verifier(arguments):
         given["verifier"] = verifier
-    if arguments.draw or (
-        given and (isinstance(task, Automaton) or given != {"supervision": "trace"})
-    ):
+    if given == {"supervision": "trace"} and not isinstance(task, Automaton):
+        given = {}  # which any task can do
+    if given or arguments.draw:
         outcome = _learned(task, arguments, given)
     else:
         step = trained(task, arguments.seed, width=arguments.width, steps=arguments.steps)
@@ -86,6 +85,8 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
 def _learned(task: Task, arguments: argparse.Namespace, given: dict[str, Any]) -> console.Outcome:
     if arguments.draw:
         prepare_drawing(arguments.draw)
+        if arguments.out and arguments.out.resolve() == arguments.draw.resolve():
+            raise InputError("--out and --draw name one file; choose another name for either")
     sizes = {"width": arguments.width, "steps": arguments.steps, "out": arguments.out}
     with console.timed("training"):
         found = learn(jax.random.key(arguments.seed), task, **given, **sizes)

@@ -104,14 +104,12 @@ def train_block(
     config: RunConfig, keys: list[Array], block: int, states: list[RunState]
 ) -> list[tuple[RunState, Array]]:
     """Each run after that block, and whether it stayed finite."""
-    rows = [
-        (
-            state,
-            _batches(config, key, block),
-            config.feedback and jax.random.fold_in(key, MAX_SEED - block),
-        )
-        for key, state in zip(keys, states, strict=True)
-    ]
+
+    def row(key: Array, state: RunState) -> tuple[RunState, Batches, Array | None]:
+        sampling = jax.random.fold_in(key, MAX_SEED - block) if config.feedback else None
+        return state, _batches(config, key, block), sampling
+
+    rows = list(map(row, keys, states))
     if len(rows) == 1:
         return [_update_alone(config, rows[0], None)]
     return _unstacked(side_by_side(_update, config)(_stacked(rows), None))

@@ -121,6 +121,13 @@ def test_a_setting_that_cannot_work_is_refused_before_training(task, options, me
         cotjax.learn(KEY, task, **options)
 
 
+def test_a_drawing_replaces_neither_the_machine_nor_the_checkpoint(cli, tmp_path):
+    machine, other = tmp_path / "parity.dot", tmp_path / "other.dot"
+    cli("inspect", "parity", "--draw", machine)
+    assert "a file that this command reads" in cli("train", machine, "--draw", machine).err
+    assert "name one file" in cli("train", machine, "--draw", other, "--out", other).err
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{"supervision": "process"}, {"supervision": "answer", "step_cost": 0.01}]
