@@ -38,7 +38,7 @@ def swept(arguments: argparse.Namespace, job: tuple[str, dict[str, Any]]) -> cot
     name, settings = job
     grid = {axis: [value] for axis, value in ({"supervision": "answer"} | settings).items()}
     if settings.get("supervision") == "trace":  # the same words as the rest, not the whole rule
-        grid["lengths"] = ["1-8" if name == REGEX else "1-4"]
+        grid["lengths"] = ["1-10" if name == REGEX else "1-4"]
     grid |= {"steps": [arguments.steps]} if arguments.steps else {}
     seeds = arguments.seeds // 2 if name == "A5" else arguments.seeds
     found = cotjax.sweep(cotjax.load_task(name), seeds, grid=grid, length=arguments.length)

@@ -25,7 +25,7 @@ from cotjax.training.rewards import GROUP, Reward, Verifier, checked_reward, che
 STEPS, _LEARNING_RATE, _LEAST_WIDTH = 1500, 0.01, 64
 _FEWEST_WORDS, _MOST_WORDS, _LONGEST_WORD = 64, 1024, 1024
 _SPARE_FACTOR, _MOST_SPARE = 4, 64
-_EXPLORATION = 0.2
+_EXPLORATION, _LIGHT_EXPLORATION = 0.2, 0.03
 
 
 def plan_learning(
@@ -62,7 +62,7 @@ def plan_learning(
         return Learning(own, step_mlp(own, width=width), supervision, steps, LEARNING_RATE)
 
     if lengths is None:
-        lengths = 1, 2 * max(1, *map(len, shortest_words(true))) + 2
+        lengths = 1, 3 * max(1, *map(len, shortest_words(true))) + 1
     lengths = shortest, longest = checked_lengths("lengths", lengths)
     if batch is None:
         batch = max(_FEWEST_WORDS, longest, min(len(true.rule.targets), _MOST_WORDS))
@@ -71,7 +71,10 @@ def plan_learning(
     )
     if verifier:
         verifier.accepts(own.rule)
-    if exploration:
+    if exploration is None:  # an answer that many states share is a faint signal, easily drowned
+        is_faint = supervision == "outcome" and not _answers_name_states(true)
+        exploration = _LIGHT_EXPLORATION if is_faint else _EXPLORATION
+    elif exploration:
         positive("exploration", exploration)
     return Learning(
         own,
@@ -84,7 +87,7 @@ def plan_learning(
         curriculum=bool(curriculum),
         reward=checked_reward(supervision, reward, verifier, longest),
         verifier=verifier or Verifier(),
-        exploration=_EXPLORATION if exploration is None else exploration,
+        exploration=exploration,
         initial_scale=1.0 if initial_scale is None else positive("initial_scale", initial_scale),
     )
 
@@ -139,9 +142,13 @@ def _require_room(task: Automaton, supervision: str, tokens: int) -> None:
 def _usual_symbols(task: Automaton) -> int:
     """Where the answers do not name the states, a search without spare symbols often sticks."""
     states = int(symbol_classes(task).max()) + 1
-    if states == len(set(task.answer_of.tolist())):
-        return states
-    return min(_SPARE_FACTOR * states, states + _MOST_SPARE)
+    return (
+        states if _answers_name_states(task) else min(_SPARE_FACTOR * states, states + _MOST_SPARE)
+    )
+
+
+def _answers_name_states(task: Automaton) -> bool:
+    return len(set(symbol_classes(task).tolist())) == len(set(task.answer_of.tolist()))
 
 
 @functools.partial(jax.jit, static_argnums=0)
