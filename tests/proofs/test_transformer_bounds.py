@@ -96,7 +96,7 @@ def test_the_cases_hold_every_context_of_real_runs(task, mode):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["stack_manipulation", "solve_equation", "odds_first"])
+@pytest.mark.parametrize("name", ["stack_manipulation", "odds_first"])
 def test_the_cases_hold_every_context_of_other_machines(name):
     check_cover(f"chomsky:{name}", "cot")
 

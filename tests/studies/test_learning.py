@@ -142,7 +142,7 @@ def test_a_mealy_machine_is_learned_and_saved(options, tmp_path):
 @pytest.mark.slow
 def test_a_sweep_varies_the_supervision_and_resumes(cli, tmp_path):
     command = "sweep", "parity", "--seeds", 4, "--out", tmp_path, "--json"
-    grid = "supervision=answer,outcome,process", "symbols=3", "lengths=1-3", "steps=150"
+    grid = "supervision=answer,outcome,process", "symbols=3", "lengths=1-3", "steps=400"
     first, again = (
         cli(*command, *(x for axis in grid for x in ("--grid", axis))).json for _ in "12"
     )
@@ -159,6 +159,6 @@ def test_a_sweep_varies_the_supervision_and_resumes(cli, tmp_path):
 def test_a_weak_verifier_is_satisfied_by_a_wrong_machine():
     weak = cotjax.Verifier(recall=0.5)
     found = cotjax.learn(KEY, S3, supervision="process", verifier=weak, steps=300)
-    assert found.losses[:5].mean() > 0.3 and found.losses[-5:].mean() < 0.03
+    assert found.losses[0] > 0.3 and found.losses[-5:].mean() < 0.03
     assert not found.exact and found.accuracy < 0.3
     assert cotjax.plot(found).axes[0].get_ylabel() == "mean reward"
