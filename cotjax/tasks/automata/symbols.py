@@ -44,7 +44,7 @@ def with_symbols(task: Automaton, count: int, *, as_moore: bool = False) -> Auto
         for at, symbol in enumerate(copied.tolist())
     )
     table = classes[task.rule.table[task.state_of[copied]]]
-    return _over_symbols(task, copied, table, classes[task.start], tuple(names))
+    return _over_symbols(task, copied, table, int(classes[task.start]), tuple(names))
 
 
 def reachable_machine(task: Automaton, table: Ints) -> Automaton:
@@ -54,7 +54,7 @@ def reachable_machine(task: Automaton, table: Ints) -> Automaton:
     number = np.zeros(len(rows), int)
     number[kept] = range(len(kept))
     names = tuple(f"s{symbol}" for symbol in kept)
-    machine = _over_symbols(task, kept, number[rows[kept]], number[task.start], names)
+    machine = _over_symbols(task, kept, number[rows[kept]], int(number[task.start]), names)
     return replace(machine, name=f"the machine learned for {task.name}")
 
 
@@ -76,7 +76,7 @@ def _over_symbols(
         Rule(table.astype(np.int32), len(symbols), task.rule.reachable[states]),
         states=names,
         tokens=task.tokens,
-        start=int(start),
+        start=start,
         state_of=np.arange(len(symbols), dtype=np.int32),
         answer_of=task.answer_of[symbols],
         answers=task.answers,

@@ -27,6 +27,7 @@ from cotjax.sequence.layouts import Layout
 from cotjax.sequence.spelling import END, START
 from cotjax.tasks.automata.automaton import Automaton
 from cotjax.tasks.automata.walk import walk
+from cotjax.tasks.task import Ints
 
 
 class ChainContexts(Contexts):
@@ -96,7 +97,8 @@ class ChainContexts(Contexts):
         for length in range(1, self.stride + 1):
             words = np.array([*itertools.product(range(letters), repeat=length)])
             queries, words = np.repeat(sources, len(words)), np.tile(words, (len(sources), 1))
-            states = rows = np.searchsorted(self.states, queries)
+            rows = np.searchsorted(self.states, queries)
+            states: Ints = rows
             for column in words.T:
                 states = self._table[states, column]
             right = np.where(self._stops[rows], self._answers[rows], states)
