@@ -257,11 +257,5 @@ def test_hardening_proves_a_machine_with_a_stack(tmp_path):
     assert len(cotjax.plot(proof).axes) == 2
 
 
-@pytest.mark.slow
-def test_compare_says_which_runs_are_proved():
-    found = cotjax.compare(
-        Z3, ["cot", "direct"], train_length=4, test_lengths=[1], settings=SMALL, horizon_limit=0
-    )
-    assert [(row.accuracy, row.proved) for row in found.rows] == [(1, [True]), (1, [False])]
-    assert [record["proved"] for record in found.records()] == [True, False]
-    assert "proved" in str(found).splitlines()[2]
+def test_a_checkpoint_from_the_first_release_is_proved(cli, samples):
+    assert cli("prove", "Z3", "--model", samples / "decoder-v1.npz", "--json").json["cases"] >= 15

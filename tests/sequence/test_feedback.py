@@ -125,6 +125,7 @@ def test_compare_learns_from_rewards_after_some_traces_and_resumes(tmp_path):
     options |= {"supervision": ["trace", "outcome"], "horizon_limit": 0}
     found = cotjax.compare(PARITY, ["cot"], traces=64, **options)
     row = found.rows[1]
+    assert found.rows[0].proved == [True] and "proved" in str(found).splitlines()[2]
     assert (row.supervision, row.accuracy, row.planted) == ("outcome", 1, 0) and row.reward > 0.9
     assert (
         "cot from outcome" in str(found) and len(cotjax.plot(found).axes[0].get_legend().texts) == 4

@@ -43,8 +43,9 @@ def test_records_are_plain_rows_with_the_exact_chance(found):
     (record,) = found.records()
     wanted = {"arch": "transformer", "mode": "cot", "seed": 0, "n": 40, "width": 16, "written": 40}
     wanted |= {"accuracy": 1, "token_accuracy": 1, "rounds": 41, "chance": pytest.approx(1 / 3)}
+    wanted |= {"proved": True, "supervision": "trace"}
     assert {name: record[name] for name in wanted} == wanted
-    assert {type(value) for value in record.values()} <= {str, int, float}
+    assert {type(value) for value in record.values()} <= {str, int, float, bool}
 
 
 def test_the_callback_sees_every_block(found, events):
