@@ -83,7 +83,7 @@ def test_a_model_that_breaks_after_its_certificate_fails_the_rest(s3, monkeypatc
         return s3.model.apply(params, jnp.stack([0 * inputs[:, 1], inputs[:, 1]], axis=1))
 
     monkeypatch.setattr(experiment, "step_mlp", lambda task: s3.model._replace(apply=forgetful))
-    monkeypatch.setattr(experiment, "certify", lambda *_: cotjax.certify(*s3))
+    monkeypatch.setattr(experiment, "certify_entries", lambda *_: cotjax.certify(*s3))
     study = experiment.measure(s3.task, replace(QUICK, test_lengths=tuple(range(2, 17))))
     assert failed(study) == [2, 3, 4, 5, 6]
     assert "not measured" not in [check.detail for check in reference_checks(study)]
