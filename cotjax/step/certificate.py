@@ -17,6 +17,7 @@ from cotjax.step.renaming import answers_alike
 from cotjax.step.snapshot import impurity, snapshot
 from cotjax.step.table import entry_by_entry, in_blocks
 from cotjax.tasks.automata.automaton import Automaton
+from cotjax.tasks.built_in import has_built_in_wiring
 from cotjax.tasks.task import Task
 from cotjax.tasks.validation import is_traced
 
@@ -99,12 +100,10 @@ def certify(task: Task, model: Model, params: Params) -> Certificate:
     """
     given = _arguments(task, model, params)
     found = _certify(*given)
-    if (
-        not isinstance(task, Automaton)
-        or found.doubt
-        or (not is_traced(found.exact) and found.exact)
-    ):
+    if found.doubt or (not is_traced(found.exact) and found.exact):
         return found
+    if not (isinstance(task, Automaton) and has_built_in_wiring(task)):
+        return found  # other wiring may give a symbol more meaning than its answer
     return _up_to_renaming(*given, found)
 
 

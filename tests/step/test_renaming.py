@@ -78,3 +78,19 @@ def test_a_difference_matches_tokens_and_answers_by_name():
     assert task.show(cotjax.difference(task, cotjax.load_task("regex:a?a?b"))) == "a a a b"
     with pytest.raises(cotjax.InputError, match="one alphabet"):
         cotjax.difference(task, cotjax.load_task("parity"))
+
+
+def test_no_renaming_is_allowed_under_wiring_of_ones_own():
+    class AnswersWithItsState(cotjax.Automaton):
+        def answer(self, instance, paper):
+            return paper
+
+    plain = with_symbols(cotjax.load_task("parity"), 4)
+    task = AnswersWithItsState(
+        **{name: getattr(plain, name) for name in plain.__dataclass_fields__}
+    )
+    model, table = cotjax.true_rule(plain)
+    assert cotjax.certify(plain, model, table + 2).exact
+    assert not cotjax.certify(task, model, table + 2).exact
+    with pytest.raises(cotjax.InputError, match="wiring of its own"):
+        with_symbols(task, 5)

@@ -8,6 +8,7 @@ from cotjax.errors import InputError, whole_number
 from cotjax.tasks.automata.automaton import Automaton
 from cotjax.tasks.automata.minimal import minimise
 from cotjax.tasks.automata.walk import walk
+from cotjax.tasks.built_in import has_built_in_wiring
 from cotjax.tasks.spelling import symbol_name
 from cotjax.tasks.task import Ints, Rule, check_table_size
 
@@ -29,6 +30,8 @@ def with_symbols(task: Automaton, count: int, *, as_moore: bool = False) -> Auto
     whole_number("symbols", count, least=1)
     if count == task.rule.symbols and not (as_moore and task.kind == "mealy"):
         return task
+    if not has_built_in_wiring(task):
+        raise InputError(f"{task.name} has wiring of its own, so its symbols cannot be changed")
     check_table_size(task.name, count * len(task.tokens))
     own = len(task.state_of)  # a Mealy machine starts from a symbol that it never writes
     classes = symbol_classes(task) if count < own else np.arange(own)
