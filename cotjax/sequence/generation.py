@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from cotjax.arrays import joined
 from cotjax.errors import InputError, listing, positive, whole_number
-from cotjax.sequence.levels import Partners, level_sizes
+from cotjax.sequence.levels import Partners, level_sizes, tree_steps
 from cotjax.sequence.model import SequenceModel, State
 from cotjax.sequence.prompts import Prompts, checked_prompts
 from cotjax.step.choosing import choose
@@ -135,7 +135,7 @@ def _checked_tree(
     if prompts.present is not None or not is_plain:
         raise InputError("a tree takes prompts of one length, and no position ids or stop token")
     length = prompts.tokens.shape[1]
-    if steps != (needed := sum(level_sizes(length)[1:]) + 1):
+    if steps != (needed := tree_steps(length)):
         raise InputError(f"the tree of {length:,} tokens has {needed:,} steps, not {steps:,}")
     return Partners(*(whole_number("a token of tree", each, most=vocabulary - 1) for each in tree))
 

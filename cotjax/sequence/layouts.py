@@ -11,7 +11,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from cotjax.errors import InputError
-from cotjax.sequence.levels import Partners, level_sizes
+from cotjax.sequence.levels import Partners, tree_steps
 from cotjax.sequence.modes import Mode, find_mode, needed_part
 from cotjax.sequence.spelling import END, MARKS, NO_LABEL, Sequences, coupled_ids, spelled
 from cotjax.tasks.automata.automaton import require_automaton
@@ -176,10 +176,9 @@ class Layout:
 
     def tree_request(self, elements: Array) -> dict[str, Any]:
         """`request` in the mode `tree`, for words that are spelled already."""
-        steps = sum(level_sizes(elements.shape[1])[1:]) + 1
         return {
             "prompts": elements,
-            "steps": steps,
+            "steps": tree_steps(elements.shape[1]),
             "symbols": self.offsets[0],
             "tree": self.partners,
         }

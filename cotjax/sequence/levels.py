@@ -30,6 +30,11 @@ def level_sizes(length: int) -> list[int]:
     return [-(-length >> level) for level in range((length - 1).bit_length() + 1)]
 
 
+def tree_steps(length: int) -> int:
+    """How many tokens are written for a word: every level above it, and the answer."""
+    return sum(level_sizes(length)[1:]) + 1
+
+
 def true_levels(monoid: Monoid, word: Tokens, partners: Partners) -> Tokens:
     """One word's levels, one after another, as a model reads them."""
     rooms = [size + size % 2 for size in level_sizes(len(word.values))]

@@ -149,7 +149,7 @@ def _with_true_answers(
 
 
 def _likelihood_loss(chances: Array, is_chain: Array, is_answer: Array) -> Array:
-    """No sum over all chains is finite here, so the group's stands for it."""
+    """All chains are too many to sum over, so the group's stand for them."""
     of_answer, of_chain = (chances.sum(axis=-1, where=part) for part in (is_answer, is_chain))
     posterior = lax.stop_gradient(jax.nn.softmax(of_answer, axis=0))
     gains = posterior * of_answer + (posterior - 1 / len(chances)) * of_chain

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from cotjax.errors import InputError
-from cotjax.step.certificate import certify
+from cotjax.step.certificate import certify_entries
 from cotjax.step.loop import Decoded, advance
 from cotjax.step.model import Apply, Model, Params
 from cotjax.step.table import as_decoded, tabulate
@@ -44,10 +44,8 @@ def decode_early(
     if words.ndim != 2 or len(words) == 0:
         raise InputError(f"early exit takes words as [count, length], not {words.shape}")
     if halts is None:
-        table, found = (
-            np.asarray(tabulate(machine, model, params)[1]),
-            certify(machine, model, params),
-        )
+        table = np.asarray(tabulate(machine, model, params)[1])
+        found = certify_entries(machine, model, params)
         # Where rounding decides between two symbols, the model may not write what its table holds.
         halts = settled_symbols(machine, table, np.asarray(found.wrong) & bool(found.close))
     elif np.shape(halts) != machine.state_of.shape:

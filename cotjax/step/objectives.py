@@ -14,6 +14,7 @@ from jax import Array, lax
 
 from cotjax.errors import InputError
 from cotjax.step.model import Model, Params, evaluate, names_symbols
+from cotjax.step.table import every_entry
 from cotjax.tasks.automata.automaton import Automaton
 from cotjax.tasks.cells import lookup
 from cotjax.training.rewards import (
@@ -87,13 +88,10 @@ def loss(plan: Learning, params: Params, words: Words, key: Array, exploration: 
 
 def log_probabilities(task: Automaton, model: Model, params: Params) -> Array:
     """Of the next symbol, after each symbol and token: [K, T, K]."""
-    shape = task.rule.table.shape
-    logits = evaluate(
-        model.apply, params, jnp.asarray(np.indices(shape).reshape(2, -1).T), task.rule.symbols
-    )
+    logits = evaluate(model.apply, params, every_entry(task), task.rule.symbols)
     if names_symbols(logits):
         raise InputError("this model returns symbols, not logits, so it cannot be trained")
-    table = jax.nn.log_softmax(logits).reshape(*shape, -1)
+    table = jax.nn.log_softmax(logits).reshape(*task.rule.table.shape, -1)
     return table[task.state_of] if task.kind == "mealy" else table
 
 

@@ -100,7 +100,7 @@ def in_blocks(fn: Callable[[Array], Any], inputs: Array) -> Any:
     return jax.tree.map(lambda blocks: blocks.reshape(-1, *blocks.shape[2:])[:rows], results)
 
 
-def _entries(task: Task) -> Array:
+def every_entry(task: Task) -> Array:
     """Every entry, since a fault may lead decoding to one that the true rule never meets."""
     shape = task.rule.table.shape
     return jnp.indices(shape, jnp.int32).reshape(len(shape), -1).T
@@ -111,7 +111,7 @@ def _tabulate(task: Task, apply: Apply, params: Params) -> Array:
     def written(inputs: Array) -> Array:
         return greedy(evaluate(apply, params, inputs, task.rule.symbols))
 
-    return in_blocks(written, _entries(task)).reshape(task.rule.table.shape)
+    return in_blocks(written, every_entry(task)).reshape(task.rule.table.shape)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -134,5 +134,5 @@ def entry_by_entry(task: Task, apply: Apply, params: Params) -> tuple[Array, ...
         return lax.map(examine, entries)
 
     one_at_a_time = jax.custom_batching.sequential_vmap(outputs)
-    found = one_at_a_time(*lax.stop_gradient((apply, params)), _entries(task))
+    found = one_at_a_time(*lax.stop_gradient((apply, params)), every_entry(task))
     return tuple(each.reshape(rule.table.shape) for each in found)
