@@ -4,6 +4,7 @@ from cotjax.algebra.equivalence import difference
 from cotjax.algebra.rung import Inspection, inspect
 from cotjax.audits.audit import Audit, audit
 from cotjax.data.exporting import write_dataset
+from cotjax.data.problems import problems
 from cotjax.errors import InputError
 from cotjax.faults.diagnosis import Diagnosis, diagnose
 from cotjax.faults.forecast import Forecast
@@ -154,6 +155,7 @@ __all__ = [
     "monoid_task",
     "plot",
     "probe",
+    "problems",
     "prove",
     "random_corruption",
     "recurrent",

@@ -77,7 +77,7 @@ class PromptIndex:
         question, index = question_in(row), len(self.questions)
         if row.flaw or question.asked is None:
             raise InputError(row.flaw or "it is no prompt from `cotjax data --prompts`")
-        word = tuple(self.reader.word(question.asked).tolist())
+        word = tuple(self.reader.word(question.asked))
         key = self.reader.states(row.fields)
         if key and len(key) == len(due := self.reader.follow(word).due) and key != due:
             raise InputError("its states do not follow this task's rule; is it another task's?")

@@ -9,7 +9,6 @@ from cotjax.audits.replies import Reply
 from cotjax.audits.step_errors import StepCounts
 from cotjax.confidence import ClusteredShare
 from cotjax.errors import InputError, printable
-from cotjax.tasks.task import Ints
 from cotjax.tasks.text import EMPTY, UNREADABLE, ChainReader, Row
 
 _RARE_BITS = 10  # a word that is one of so many seldom comes twice by chance
@@ -81,7 +80,7 @@ class ChainScores:
         self.answers.append(None if answer in (UNREADABLE, EMPTY) else answer)
         self.readable = self.readable or self.answers[-1] is not None
 
-    def _word(self, reply: Reply) -> Ints:
+    def _word(self, reply: Reply) -> list[int]:
         """The word that was asked, however the reply copies it; or the copy, if that is all."""
         if reply.asked is not None:
             return self.reader.word(reply.asked)
@@ -92,14 +91,14 @@ class ChainScores:
             raise InputError('it has no key "input"; name its prompts with --prompts')
         return self.reader.word(block["input"])
 
-    def _block(self, reply: Reply, word: Ints) -> Row:
+    def _block(self, reply: Reply, word: list[int]) -> Row:
         if reply.flaw:
             raise InputError(reply.flaw)
         block, prompt = reply.chain, reply.prompt
         if reply.text:
             # Some tools put the prompt, with its worked examples, before the reply.
             text = reply.text.text.rpartition(prompt)[2] if prompt else reply.text.text
-            question = Question(self.reader, word.tolist())
+            question = Question(self.reader, word)
             block = final_block(text, hit_limit=reply.text.hit_limit, question=question)
         copy = None if reply.asked is None else block.get("input")
         if copy is not None and not self.reader.is_copy(copy, word):
@@ -108,14 +107,14 @@ class ChainScores:
             self._list(self.renamed, reply, f"it writes {name!r}, which its prompt does not teach")
         return block
 
-    def _cluster(self, reply: Reply, word: Ints) -> Hashable:
+    def _cluster(self, reply: Reply, word: list[int]) -> Hashable:
         """What the replies to one prompt share, since a model may well repeat its mistakes."""
         if len(word) * math.log2(len(self.reader.tokens)) < _RARE_BITS:
             if reply.id is not None or reply.position is not None:
                 return reply.id, reply.position
             if reply.epoch is None:
                 return len(self.ids) - reply.sample  # the number of its record's first chain
-        return hash(word.tobytes())
+        return hash(tuple(word))
 
     def _list(self, chains: list[ListedChain], reply: Reply, reason: str) -> None:
         chains.append(ListedChain(len(self.ids), reply.place, printable(reason), self.ids[-1]))

@@ -28,7 +28,7 @@ from cotjax.bounds.rules import (
     equal,
     hull,
 )
-from cotjax.bounds.tracing import UNDEFINED, needed
+from cotjax.bounds.tracing import UNDEFINED, needed, scan_arities
 
 CALLS = {
     **dict.fromkeys(("jit", "remat2", "checkpoint"), "jaxpr"),
@@ -263,17 +263,11 @@ def _convert(by: Rounding, a: Interval, dtype: Any) -> Interval:
 
 
 def _scan(by: Rounding, equation: Any, operands: list[Interval]) -> list[Interval]:
-    """Unrolled. An operand is scanned over if the body sees it with one axis fewer."""
+    """Unrolled."""
     body, trips = equation.params["jaxpr"], equation.params["length"]
     if not 0 < trips <= _MOST_TRIPS:
         raise NoBoundError(f"a loop of {trips:,} trips has no bound; the limit is {_MOST_TRIPS}")
-
-    def stacked(outer: Sequence[Any], inner: Sequence[Any]) -> int:
-        return sum(a.aval.ndim > b.aval.ndim for a, b in zip(outer, inner, strict=True))
-
-    jaxpr = getattr(body, "jaxpr", body)
-    held = len(operands) - stacked(equation.invars, jaxpr.invars)
-    carried = len(equation.outvars) - stacked(equation.outvars, jaxpr.outvars)
+    held, carried = scan_arities(equation)
     constants, carry, rows = operands[: held - carried], operands[held - carried : held], []
     order = slice(None, None, -1 if equation.params["reverse"] else 1)
     for trip in range(trips)[order]:

@@ -89,3 +89,16 @@ def _may_divide_by_zero(equation: Any) -> bool:
     divisor = equation.invars[1]
     is_safe = isinstance(divisor, Literal) and np.all(divisor.val)
     return divisor.aval.dtype.kind in "iu" and not is_safe
+
+
+def scan_arities(equation: Any) -> tuple[int, int]:
+    """How many of a scan's operands are not scanned over, and how many of those are carried.
+
+    Its parameters differ between releases of JAX, but the body always sees one axis fewer.
+    """
+    body = getattr(equation.params["jaxpr"], "jaxpr", equation.params["jaxpr"])
+
+    def unstacked(outer: Sequence[Any], inner: Sequence[Any]) -> int:
+        return sum(a.aval.ndim == b.aval.ndim for a, b in zip(outer, inner, strict=True))
+
+    return unstacked(equation.invars, body.invars), unstacked(equation.outvars, body.outvars)

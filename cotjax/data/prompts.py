@@ -3,17 +3,11 @@
 import itertools
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import jax
-import numpy as np
-from jax import Array
-
+from cotjax.data.drawing import Solved, draw_solved, split_of
 from cotjax.errors import InputError, whole_number
-from cotjax.tasks.example import ExampleSource
 from cotjax.tasks.sources import AnyTask, lacking, source_of
 from cotjax.tasks.spelling import split_symbols
-from cotjax.tasks.task import Ints
 from cotjax.tasks.text import STYLES, Row, quoted
 
 MAX_SHOTS = 100
@@ -26,28 +20,13 @@ _QUESTION = re.compile(
 _STRING_OR_GAP = re.compile(r'("(?:[^"\\]|\\.)*+"?)|\s')
 
 
-class Solved(NamedTuple):
-    """One example without its padding, in the shapes that its task gives it."""
-
-    instance: Ints
-    trace: Ints | None
-    answer: Ints
-
-
-def draw_solved(source: ExampleSource, key: Array, count: int, length: int) -> list[Solved]:
-    """Random examples of one size."""
-    instances, examples = jax.device_get(source.solved(key, count, length))
-    answers = jax.device_get(source.answers_of(instances, examples.answer))
-    traces = [None] * count if examples.trace is None else examples.trace.rows()
-    return list(map(Solved, instances, traces, answers))
-
-
 class Prompter:
     """Writes one task's prompts, and the replies that they ask for.
 
     Args:
         shots: the number of worked examples, which `seed` chooses.
         chain: whether to ask for the states, or for nothing but the answer.
+        shots_from: the split to which worked examples are confined.
     """
 
     def __init__(
@@ -58,14 +37,14 @@ class Prompter:
         seed: int = 0,
         *,
         chain: bool = True,
+        shots_from: str | None = None,
     ) -> None:
         if style not in STYLES:
             raise InputError(f"the style is {' or '.join(STYLES)}, not {style!r}")
-        self._source = source_of(task)
-        self._text = self._source.text
+        self._task, self._split, self._text = task, shots_from, source_of(task).text
         if (template := self._text.template(style)) is None:
             raise lacking(task, "statement of the task", "a prompt")
-        if chain and not self._source.has("trace"):
+        if chain and not source_of(task).has("trace"):
             raise lacking(task, "trace", "a prompt for a chain")
         self.template, self.chain = template, chain
         self.opening = f"{template.rule}\n{template.request(chain)}"
@@ -101,16 +80,21 @@ class Prompter:
     def _examples(self, word: Sequence[int]) -> list[tuple[str, str]]:
         # Of other lengths than the question, so that none of them can be the question.
         lengths = itertools.cycle(n for n in _EXAMPLE_LENGTHS if n != len(word))
-        shots = [self._of_length(n)[i] for i, n in zip(range(self._shots), lengths, strict=False)]
+        shots = (
+            self._of_length(n)[i : i + 1] for i, n in zip(range(self._shots), lengths, strict=False)
+        )
         # A word that is text has no length in tokens, so an example could still be the question.
-        return [shot for shot in shots if shot[0] != self.template.question(word)]
+        question = self.template.question(word) if self._shots else None
+        return [shot for shot in itertools.chain(*shots) if shot[0] != question]
 
     def _of_length(self, length: int) -> list[tuple[str, str]]:
         if length not in self._drawn:
-            key = jax.random.fold_in(jax.random.key(self._seed), np.uint32(2**32 - 1))  # no row's
+            count = 4 * self._shots + 32 if self._split else self._shots
+            drawn = draw_solved(self._task, (self._seed, 2**32 - 1), count, length)  # no row's key
+            kept = (shot for shot in drawn if self._split in (None, split_of(self.word(shot))))
             self._drawn[length] = [
                 (self.template.question(self.word(shot)), quoted(self.block(shot)))
-                for shot in draw_solved(self._source, key, self._shots, length)
+                for shot in itertools.islice(kept, self._shots)
             ]
         return self._drawn[length]
 

@@ -1,8 +1,9 @@
 """The examples of a task with a rule and wiring, made on the device by running the rule."""
 
 import functools
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,7 @@ from cotjax.errors import InputError
 from cotjax.tasks.cells import lookup
 from cotjax.tasks.example import Example, ExampleSource, Part, Tokens
 from cotjax.tasks.rule_text import RuleText
-from cotjax.tasks.task import Paper, Task, budget_at, checked_budget, sample
+from cotjax.tasks.task import Ints, Paper, Task, budget_at, checked_budget, sample
 from cotjax.tasks.text import TaskText
 from cotjax.tasks.validation import checked_instances
 
@@ -61,6 +62,10 @@ class RuleExamples(ExampleSource):
         instances = sample(key, self.task, count, length)
         examples = jax.vmap(functools.partial(solved_example, self.task))(instances)
         return instances, examples._replace(reads=None)
+
+    def solved_on_host(self, instances: Ints) -> tuple[Iterable[Any], Iterable[Any]]:
+        """The traces and answers that prompts need. One that asks for a working needs neither."""
+        return itertools.repeat(None), itertools.repeat(None)
 
     def budget(self, length: int) -> int:
         return budget_at(self.task, length)

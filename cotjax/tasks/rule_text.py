@@ -22,9 +22,16 @@ class RuleText(TaskText):
 
     task: Task
 
-    def row(self, instance: Ints, trace: Ints | None, answer: Ints) -> Row:
-        shown = {"input": self.task.show(instance), "answer": self.task.label(answer)}
+    def row(self, instance: Ints, trace: Ints | None, answer: Any) -> Row:
+        shown = {"input": self.given(instance), "answer": self.task.label(answer)}
         return super().row(instance, trace, answer) | shown
+
+    def prompt_row(self, block: Row, instance: Ints, trace: Ints | None, answer: Any) -> Row:
+        return {"input": self.given(instance)} | block
+
+    def given(self, instance: Ints) -> Any:
+        """An instance as a row holds it."""
+        return self.task.show(instance)
 
     def working(self) -> Working:
         """How a person works the task out."""
@@ -36,15 +43,14 @@ class RuleText(TaskText):
             raise InputError(f"{self.task.name} cannot be told as a story; leave out the style")
         return WorkingTemplate(self.working().statement, (), (), ())
 
-    def block(self, template: Template, instance: Ints, trace: Ints | None, answer: Ints) -> Row:
-        solution = self._reader.solution(self.word(instance))
-        return solution | {"answer": self.task.label(answer)}
+    def block(self, template: Template, instance: Ints, trace: Ints | None, answer: Any) -> Row:
+        return self._reader.solution(self.word(instance))
 
     def word(self, instance: Ints) -> list[int]:
         # Parsing may rename things, and the lines must use the names that the prompt shows.
         return word_of(self.task.show(self.task.parse(self.task.show(instance))))
 
-    def names(self, instance: Ints, trace: Ints | None, answer: Ints) -> list[str]:
+    def names(self, instance: Ints, trace: Ints | None, answer: Any) -> list[str]:
         return [text_of(self.word(instance))]
 
     def chain_reader(self) -> WorkingReader:

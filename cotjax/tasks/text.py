@@ -17,6 +17,8 @@ Row: TypeAlias = dict[str, Any]
 STYLES = "table", "story"
 # In place of an answer's id: one that the task does not have, and one that is left empty.
 UNREADABLE, EMPTY = -1, -2
+ASKS_FOR_A_CHAIN = "Reason as you like, then end your reply with this JSON: "
+THINKING_TOKENS = 4096  # allowed to a model that thinks before it replies
 
 
 @dataclass(frozen=True)
@@ -49,16 +51,18 @@ class Template:
             return f'{order} Do not reason aloud. Reply only with JSON: {{"answer": the answer}}'
         parts = '"input": [the input], "states": [the state after each symbol]'
         parts = '"states": [the state after each event]' if self.is_story else parts
-        return (
-            f"{order} Reason as you like, then end your reply with this JSON: "
-            f'{{{parts}, "answer": the answer}}'
-        )
+        return f'{order} {ASKS_FOR_A_CHAIN}{{{parts}, "answer": the answer}}'
 
     def begun(self, word: Sequence[int], states: Sequence[int], reader: "ChainReader") -> str:
         """A final block as far as these states."""
         copy = [self.tokens[token] for token in word]
         start = "{" if self.is_story else f'{{"input": {quoted(copy)}, '
         return f'{start}"states": {quoted([self.states[state] for state in states])[:-1]}'
+
+    def reply_tokens(self, word: Sequence[int], reader: "ChainReader") -> int:
+        """Enough to reason about each step in a line of its own, and then for the final block."""
+        line, answer = self.most_characters(word, reader)
+        return 256 + len(reader.follow(word).due) * (32 + 3 * line) + max(0, answer - 128)
 
     def most_characters(self, word: Sequence[int], reader: "ChainReader") -> tuple[int, int]:
         """The most that a right reply needs for each step, and for its answer."""
@@ -90,7 +94,7 @@ class ChainReader(ABC):
     tokens: Collection[str]
 
     @abstractmethod
-    def word(self, given: Any) -> Ints:
+    def word(self, given: Any) -> list[int]:
         """The ids of an input's tokens. `InputError` says why it is no input."""
 
     @abstractmethod
@@ -102,7 +106,7 @@ class ChainReader(ABC):
         """The id of the answer to `length` tokens, `UNREADABLE` or `EMPTY`; None if not stated."""
 
     @abstractmethod
-    def follow(self, word: Sequence[int] | Ints, written: Sequence[int] = ()) -> Followed:
+    def follow(self, word: Sequence[int], written: Sequence[int] = ()) -> Followed:
         """Run the rule, going on from each `written` state. After a -1, go on from the due one."""
 
     @abstractmethod
@@ -124,13 +128,17 @@ class ChainReader(ABC):
     def copied(self, copy: Any) -> list[int] | None:
         """The word that a reply gives as its input, if that is a word."""
         try:
-            return None if copy is None else self.word(copy).tolist()
+            return None if copy is None else self.word(copy)
         except (InputError, RecursionError):
             return None
 
-    def is_copy(self, copy: Any, word: Ints) -> bool:
+    def is_copy(self, copy: Any, word: list[int]) -> bool:
         """Whether a reply's input is `word`."""
-        return self.copied(copy) == list(word.tolist())
+        return self.copied(copy) == word
+
+    def fresh(self) -> "ChainReader":
+        """A reader that holds nothing of the chains that this one has read."""
+        return self
 
     def untaught(self, block: Row, prompt: str) -> str | None:
         """A state that `block` calls by the task's own name, where `prompt` teaches another."""
@@ -140,10 +148,17 @@ class ChainReader(ABC):
 class TaskText:
     """The text that every task has: its examples as lists of ids. Subclasses add the rest."""
 
-    def row(self, instance: Ints, trace: Ints | None, answer: Ints) -> Row:
+    def row(self, instance: Ints, trace: Ints | None, answer: Any) -> Row:
         """An example as a data set holds it."""
         states = {} if trace is None else {"states": trace.tolist()}
         return {"input": instance.tolist(), **states, "answer": answer.tolist()}
+
+    def prompt_row(self, block: Row, instance: Ints, trace: Ints | None, answer: Any) -> Row:
+        """The same beside a prompt. A model may be tuned on it, so it takes `block`'s names."""
+        row = self.row(instance, trace, answer)
+        return row | {
+            key: block[key] for key in ("states", "answer") if str(block[key]) != str(row[key])
+        }
 
     def cells(self, row: Row) -> dict[str, str]:
         """A row in the columns of a CSV file."""
@@ -163,7 +178,7 @@ class TaskText:
         """The statement in one of `STYLES`, if the task has a statement."""
         return None
 
-    def block(self, template: Template, instance: Ints, trace: Ints | None, answer: Ints) -> Row:
+    def block(self, template: Template, instance: Ints, trace: Ints | None, answer: Any) -> Row:
         """An example in the names of `template`."""
         parts = {"input": (instance, template.tokens), "states": (trace, template.states)}
         return {
@@ -176,7 +191,7 @@ class TaskText:
         """An instance as its template and its reader of chains take it."""
         return instance.ravel().tolist()
 
-    def names(self, instance: Ints, trace: Ints | None, answer: Ints) -> list[str]:
+    def names(self, instance: Ints, trace: Ints | None, answer: Any) -> list[str]:
         """An example's input, in texts that its reader of chains takes."""
         return [*map(str, self.row(instance, trace, answer)["input"])]
 

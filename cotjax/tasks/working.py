@@ -12,7 +12,7 @@ import numpy as np
 from cotjax.errors import InputError, UndefinedAnswerError
 from cotjax.tasks.spelling import symbol_name
 from cotjax.tasks.task import Ints, Task
-from cotjax.tasks.text import EMPTY, ChainReader, Followed, Row, Template, quoted
+from cotjax.tasks.text import ASKS_FOR_A_CHAIN, EMPTY, ChainReader, Followed, Row, Template, quoted
 
 # It yields each line's question and its right value, and is sent the value that was written. So
 # a later line follows from the written ones. It returns the answer.
@@ -66,7 +66,7 @@ def word_of(text: str) -> list[int]:
     return [*map(ord, text)]
 
 
-def text_of(word: Sequence[int] | Ints) -> str:
+def text_of(word: Sequence[int]) -> str:
     """The other way round."""
     return "".join(map(chr, word))
 
@@ -85,11 +85,12 @@ class WorkingReader(ChainReader):
         )
         self._true = functools.lru_cache(maxsize=4096)(self._follow)
 
-    def word(self, given: Any) -> Ints:
+    def fresh(self) -> "WorkingReader":
+        return WorkingReader(self.task, self.working, self._instance)
+
+    def word(self, given: Any) -> list[int]:
         is_text = isinstance(given, list) and len(given) == 1 and isinstance(given[0], str)
-        return np.array(
-            word_of(self.task.show(self._instance(given[0] if is_text else given))), np.int32
-        )
+        return word_of(self.task.show(self._instance(given[0] if is_text else given)))
 
     def states(self, fields: Row) -> list[int] | None:
         listed = fields.get("states")
@@ -104,7 +105,7 @@ class WorkingReader(ChainReader):
             return None
         return EMPTY if fields["answer"] is None else self._number(self._tidied(fields["answer"]))
 
-    def follow(self, word: Sequence[int] | Ints, written: Sequence[int] = ()) -> Followed:
+    def follow(self, word: Sequence[int], written: Sequence[int] = ()) -> Followed:
         true = self._true(text := text_of(word))
         if not len(written):
             return true
@@ -201,7 +202,7 @@ class WorkingTemplate(Template):
             order = "Solve it for the input below. Do not reason aloud."
             return f'{order} Reply only with JSON: {{"answer": the answer}}'
         return (
-            "Solve it for the input below. Reason as you like, then end your reply with this JSON: "
+            f"Solve it for the input below. {ASKS_FOR_A_CHAIN}"
             '{"states": [each step, as a string], "answer": the answer}'
         )
 

@@ -22,7 +22,7 @@ class SumReader(ChainReader):
     tokens = NAMES[:5]
 
     def word(self, given):
-        return np.array([int(str(name).lstrip("n")) for name in given])
+        return [int(str(name).lstrip("n")) for name in given]
 
     def states(self, fields):
         return [NAMES.index(name) if name in NAMES else -1 for name in fields["states"]]

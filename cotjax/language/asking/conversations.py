@@ -5,21 +5,20 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-import jax
 import numpy as np
 
 from cotjax.audits.blocks import Question, final_block, spoken
 from cotjax.audits.replies import Reply
-from cotjax.data.prompts import Prompter, draw_solved
+from cotjax.data.drawing import draw_solved
+from cotjax.data.prompts import Prompter
 from cotjax.errors import InputError
 from cotjax.language.asking.requests import Asking, Completion, Request, RequestId
 from cotjax.language.asking.steps import bare_answer, step_question
 from cotjax.language.chat import Message
 from cotjax.tasks.sources import AnyTask, chain_reader, source_of
-from cotjax.tasks.text import Row
+from cotjax.tasks.text import THINKING_TOKENS, Row
 
 MODES = "direct", "cot", "step"
-THINKING_TOKENS = 4096
 
 
 @dataclass
@@ -70,7 +69,7 @@ class Questions:
         seed: int,
         say: Callable[[str], None],
     ) -> None:
-        self.reader, self._source = chain_reader(task, "ask"), source_of(task)
+        self.reader, self._task, self._text = chain_reader(task, "ask"), task, source_of(task).text
         self._modes, self._temperature, self._max_tokens = modes, temperature, max_tokens
         self._after, self._seed, self._say, self._thinks = after, seed, say, False
         self._direct = Prompter(task, style, shots, seed, chain=False)
@@ -83,10 +82,9 @@ class Questions:
     def conversations(self, n: int, count: int) -> list[Conversation]:
         """Each mode's, about the same random words."""
         # Each length has a key of its own, so that no word is the beginning of a longer one.
-        key = jax.random.fold_in(jax.random.key(self._seed), n)
-        examples = draw_solved(self._source, key, count, n)
+        examples = draw_solved(self._task, (self._seed, n), count, n)
         words = [self._direct.word(example) for example in examples]
-        names = [self._source.text.names(*example) for example in examples]
+        names = [self._text.names(*example) for example in examples]
         chains = [self.reader.follow(word).due for word in words]
         wrong = [self._wrong_state(true, n, i + 1) for i, true in enumerate(chains)]
         return [
@@ -129,9 +127,7 @@ class Questions:
             order = f"Your JSON begins as follows. Keep that as it is, and write it all.\n{begun}"
             plain = [*plain[:-1], {"role": "user", "content": f"{plain[-1]['content']}\n{order}"}]
             messages = [*messages, {"role": "assistant", "content": begun}]
-        # Enough to reason about each step in a line of its own, and then for the block.
-        line, answer = template.most_characters(chain.word, self.reader)
-        most = 256 + chain.steps * (32 + 3 * line) + max(0, answer - 128)
+        most = template.reply_tokens(chain.word, self.reader)
         said = yield from self._ask(chain, 0, messages, plain, most)
         # A model that is only shown the beginning writes the block anew, which is read by itself.
         goes_on = begun and not re.match(r"[^\]]*\{", spoken(said.text))

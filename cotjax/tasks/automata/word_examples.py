@@ -55,6 +55,13 @@ class WordExamples(RuleExamples):
 
         return jax.vmap(prefix)(*(lax.collapse(x, 0, 2) for x in jax.vmap(batch)(keys, chances)))
 
+    def solved_on_host(self, instances: Ints) -> tuple[Ints, Ints]:
+        task, traces = self.task, np.empty_like(instances)
+        symbols = np.full(len(instances), task.start)
+        for step, tokens in enumerate(instances.T):
+            symbols = traces[:, step] = task.rule.table[task.state_of[symbols], tokens]
+        return traces, task.answer_of[symbols]
+
     def has(self, part: Part) -> bool:
         return True
 

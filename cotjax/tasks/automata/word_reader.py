@@ -76,18 +76,18 @@ class WordReader(ChainReader):
         elif answer is None:
             raise InputError("the row has no answer to score")
         whole = states is not None and len(states) == len(word)
-        return LabelledWord(word, answer, states if whole else None, outputs)
+        return LabelledWord(np.array(word, np.int32), answer, states if whole else None, outputs)
 
-    def word(self, given: Any) -> Ints:
+    def word(self, given: Any) -> list[int]:
         task, ids = self.task, self.token_names.ids(given)
         if -1 not in ids:
-            return np.array(ids, np.int32)
+            return ids
         names = zip(symbols_in(given, task.token_ids), ids, strict=True)
-        return task.encode([name if i < 0 else task.tokens[i] for name, i in names])
+        return task.encode([name if i < 0 else task.tokens[i] for name, i in names]).tolist()
 
-    def is_copy(self, copy: Any, word: Ints) -> bool:
-        unspaced = "".join(self.task.tokens[token] for token in word.tolist())
-        return copy == unspaced or super().is_copy(copy, word)
+    def is_copy(self, copy: Any, word: list[int]) -> bool:
+        unspaced = isinstance(copy, str) and "".join(self.task.tokens[token] for token in word)
+        return (isinstance(copy, str) and copy == unspaced) or super().is_copy(copy, word)
 
     def states(self, fields: Row) -> list[int] | None:
         given = fields.get("states")
@@ -111,10 +111,10 @@ class WordReader(ChainReader):
         except InputError:
             return UNREADABLE
 
-    def follow(self, word: Sequence[int] | Ints, written: Sequence[int] = ()) -> Followed:
+    def follow(self, word: Sequence[int], written: Sequence[int] = ()) -> Followed:
         task, table, width = self.task, self._next_state, len(self.task.tokens)
         state, due, entries = self._start, [], []
-        for token, given in itertools.zip_longest(np.asarray(word).tolist(), written, fillvalue=-1):
+        for token, given in itertools.zip_longest(word, written, fillvalue=-1):
             entries.append(entry := state * width + token)
             due.append(table[entry])
             state = table[entry] if given < 0 else given

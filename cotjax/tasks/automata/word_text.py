@@ -18,7 +18,7 @@ class WordText(TaskText):
 
     task: Automaton
 
-    def row(self, instance: Ints, trace: Ints | None, answer: Ints) -> Row:
+    def row(self, instance: Ints, trace: Ints | None, answer: Any) -> Row:
         task = self.task
         row: Row = {
             "input": [task.tokens[i] for i in instance.tolist()],
@@ -42,7 +42,7 @@ class WordText(TaskText):
     def template(self, style: str) -> Template:
         return template_of(self.task, style)
 
-    def block(self, template: Template, instance: Ints, trace: Ints | None, answer: Ints) -> Row:
+    def block(self, template: Template, instance: Ints, trace: Ints | None, answer: Any) -> Row:
         return super().block(template, instance, self.task.state_of[trace], answer)
 
     def chain_reader(self) -> WordReader:

@@ -27,14 +27,19 @@ class StringText(RuleText):
     def working(self) -> Working:
         return string_working(self.task)
 
-    def row(self, instance: Ints, trace: Ints | None, answer: Ints) -> Row:
+    def row(self, instance: Ints, trace: Ints | None, answer: Any) -> Row:
         row, task = super().row(instance, trace, answer), self.task
         if task.is_acceptor:
             return row
         scored = [entry for entry in answer.tolist() if entry < len(task.outputs)]
         if END in task.outputs:
             scored = scored[: scored.index(task.outputs.index(END)) + 1]
-        return row | {"input": instance[instance >= 0].tolist(), "answer": scored}
+        return row | {"answer": scored}
+
+    def given(self, instance: Ints) -> Any:
+        return (
+            super().given(instance) if self.task.is_acceptor else instance[instance >= 0].tolist()
+        )
 
     def cells(self, row: Row) -> dict[str, str]:
         if not self.task.is_acceptor:

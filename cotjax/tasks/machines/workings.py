@@ -154,7 +154,7 @@ def _equation(word: Word) -> Lines:
             question = f"What is {total} {'+-'[signed < 0]} {token} modulo 5?"
             total = int((yield question, str((total + signed * token) % MODULUS)))
     question = f"Which x from 0 to 4 has {total} {'+-'[x < 0]} x = {word[-1]} modulo 5?"
-    return (yield question, str((word[-1] - total) * x % MODULUS))
+    return int((yield question, str((word[-1] - total) * x % MODULUS)))
 
 
 def _hidden_bit(word: Word) -> Lines:
@@ -164,7 +164,8 @@ def _hidden_bit(word: Word) -> Lines:
         gap = int((yield f"At which place is the _ in {text}?", str(word.index("_") + 1)))
         question = f"Each half has {half} symbols. Which place in the other half matches {gap}?"
         twin = yield question, str(gap + half if gap <= half else gap - half)
-    return (yield f"What is symbol {twin} of {text}?", str(word[(int(twin) - 1) % len(word)]))
+    bit = yield f"What is symbol {twin} of {text}?", str(word[(int(twin) - 1) % len(word)])
+    return int(bit) if bit.isdigit() else bit
 
 
 def _comparing(goal: str, twin: Callable[[int, int], int], gaps: int) -> Working:

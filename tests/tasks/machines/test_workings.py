@@ -51,7 +51,7 @@ def test_the_lines_lead_to_the_answer_and_one_wrong_line_is_one_error(name):
         else:
             answer = cotjax.solve(task, *cotjax.true_rule(task), instance).answer
         word = text.word(instance)
-        assert reader.word([text_of(word)]).tolist() == word  # so its names are the prompt's
+        assert reader.word([text_of(word)]) == word  # so its names are the prompt's
         true = reader.follow(word)
         assert true.answer == reader.answer({"answer": answer}, 0), task.show(instance)
         assert reader.states(reader.solution(word)) == true.due

@@ -1,0 +1,1 @@
+"""Run a task's `draw` in NumPy, so that making prompts takes no device and compiles nothing."""
