@@ -3,6 +3,7 @@
 from cotjax.algebra.equivalence import difference
 from cotjax.algebra.rung import Inspection, inspect
 from cotjax.audits.audit import Audit, audit
+from cotjax.audits.grading import Grade, grade
 from cotjax.data.exporting import write_dataset
 from cotjax.data.problems import problems
 from cotjax.errors import InputError
@@ -89,6 +90,7 @@ __all__ = [
     "Faithfulness",
     "Forecast",
     "Fragility",
+    "Grade",
     "Guard",
     "InputError",
     "Inspection",
@@ -141,6 +143,7 @@ __all__ = [
     "fit",
     "fragility",
     "generate",
+    "grade",
     "harden",
     "harvest",
     "inspect",

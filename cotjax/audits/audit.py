@@ -1,13 +1,15 @@
 """Audit a model's chains, and say what their error rate predicts."""
 
 import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from cotjax.audits.grading import require_same_task
 from cotjax.audits.matching import PromptIndex, UnusedRecord
-from cotjax.audits.records import Rows, records_in
-from cotjax.audits.replies import Reply, read_replies
+from cotjax.audits.records import RecordSource, Rows, records_in
+from cotjax.audits.replies import HoldsTextsError, Reply, read_replies
 from cotjax.audits.scoring import ChainScores, ListedChain
 from cotjax.audits.step_errors import PositionErrors, StepCounts, StepErrors, TransitionErrors
 from cotjax.data.datasets import REPLY_KEYS
@@ -17,6 +19,7 @@ from cotjax.faults.forecast import Forecast
 from cotjax.faults.pairs import TooManyPairsError
 from cotjax.tasks.automata.automaton import Automaton
 from cotjax.tasks.sources import AnyTask, chain_reader
+from cotjax.tasks.text import ChainReader
 
 _UNKNOWN = None, None, None
 # A forecast is a side note to an audit, so it gets a few seconds and no more.
@@ -93,8 +96,9 @@ def audit(task: AnyTask, path: Rows, *, prompts: Rows | None = None) -> Audit:
     or unreadable counts as wrong, and is listed. A file in which none can be read is refused.
 
     Args:
-        path: a file of chains or replies, or the rows themselves as dicts or as text.
-        prompts: what `write_dataset(..., prompts=True)` wrote, as a file or as rows. Replies are
+        path: a file of chains or replies, a log of Inspect or lm-eval or its folder, or
+            the rows themselves as dicts or as text.
+        prompts: the rows of `problems`, or a file of them. Replies are
             matched to them by id, and the chains are then counted in the prompts' order.
 
     Examples:
@@ -110,17 +114,17 @@ def audit(task: AnyTask, path: Rows, *, prompts: Rows | None = None) -> Audit:
         (0.5, ['a'])
     """
     reader = chain_reader(task, "an audit")
-    source = records_in(path, "row", reader.tokens)
-    scores, replies = ChainScores(reader), read_replies(source)
-    unused: list[UnusedRecord] = []
-    if prompts is not None:
-        matched, unused = PromptIndex(reader, prompts).match(list(replies))
-        _require_replies(source.name, matched, unused)
-        replies = iter(matched)
-    for reply in replies:
-        scores.add(reply)
+    source = records_in(path, "row", task.name, reader.tokens)
+    index = None if prompts is None else PromptIndex(reader, task.name, prompts)
+    try:
+        scores, unused = _scored(reader, task.name, source, index, has_texts=False)
+    except HoldsTextsError:
+        scores, unused = _scored(reader, task.name, source, index, has_texts=True)
+    if index:
+        _require_replies(source.name, scores, unused)
     _require_chains(source.name, task.name, scores)
 
+    order = np.argsort(scores.numbers).tolist()
     counts, chains = scores.counts, len(scores.ids)
     steps, errors = counts.steps, counts.errors
     until, after = counts.around_first_error()
@@ -138,7 +142,7 @@ def audit(task: AnyTask, path: Rows, *, prompts: Rows | None = None) -> Audit:
         unreadable_answers=scores.unreadable,
         predicted_accuracy=predicted,
         length_under_half=halved,
-        first_errors=scores.first_errors,
+        first_errors=[scores.first_errors[chain] for chain in order],
         malformed=len(scores.malformed),
         malformed_chains=scores.malformed,
         by_position=counts.by_position(),
@@ -150,7 +154,7 @@ def audit(task: AnyTask, path: Rows, *, prompts: Rows | None = None) -> Audit:
         miscopied=len(scores.miscopied),
         miscopied_chains=scores.miscopied,
         unused=unused,
-        ids=scores.ids,
+        ids=[scores.ids[chain] for chain in order],
         accuracy_interval=scores.accuracy.interval(),
         until_first_error=until,
         after_first_error=after,
@@ -158,15 +162,36 @@ def audit(task: AnyTask, path: Rows, *, prompts: Rows | None = None) -> Audit:
     )
 
 
-def _require_replies(name: str, matched: list[Reply], unused: list[UnusedRecord]) -> None:
+def _scored(
+    reader: ChainReader, task: str, source: RecordSource, index: PromptIndex | None, has_texts: bool
+) -> tuple[ChainScores, list[UnusedRecord]]:
+    def read() -> Iterator[Reply]:
+        return read_replies(source, has_texts)
+
+    numbered, unused = index.match(read) if index else (enumerate(read(), start=1), [])
+    scores = ChainScores(reader)
+    for number, reply in numbered:
+        if reply.problem:
+            try:
+                require_same_task(reader, task, reply.problem)
+            except InputError as error:
+                raise InputError(f"{reply.place}: {error}") from None
+        scores.add(reply, number)
+    for listed in scores.malformed, scores.missing, scores.miscopied, scores.renamed:
+        listed.sort(key=lambda each: each.chain)
+    return scores, unused
+
+
+def _require_replies(name: str, scores: ChainScores, unused: list[UnusedRecord]) -> None:
     """Refuse files that do not belong together. A model that is always wrong is no such case."""
-    if not matched and unused:
+    if not scores.ids and unused:
         raise InputError(
             f"nothing in {name} answers these prompts; {unused[0].place}: {unused[0].reason}"
         )
-    if matched and all(reply.is_missing for reply in matched):
+    if scores.ids and len(scores.missing) == len(scores.ids):
+        first = scores.missing[0]
         raise InputError(
-            f"{name} holds no reply; {matched[0].place}: {matched[0].flaw}. A reply stands under "
+            f"{name} holds no reply; {first.place}: {first.reason}. A reply stands under "
             f"one of {listing(REPLY_KEYS)}"
         )
 

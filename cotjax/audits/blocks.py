@@ -4,17 +4,18 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyjson5
 
 from cotjax.data.prompts import asked_in
 from cotjax.errors import InputError
-from cotjax.tasks.text import ChainReader
+from cotjax.tasks.text import ASKS_FOR_A_CHAIN, ChainReader
 
 CHAIN_KEYS = ("states", "outputs", "answer")
 CUT_SHORT = "its reply is cut short"
 
+BLOCK_KEYS = {"input", *CHAIN_KEYS}
 _TAG = r"(?:seed:)?(?:think|thinking|thought|reasoning)"
 _THINKING = re.compile(
     rf"(?P<begins><{_TAG}>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>"
@@ -25,23 +26,31 @@ _THINKING = re.compile(
 )
 _END_OF_TURN = "<|return|>"
 
-_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 # A string counts only between punctuation, so that a stray quote in prose hides no brace.
 _PIECE = re.compile(
-    rf"[{{}}]|(?<=[\s{{\[,:])(?:(?P<name>{_STRING}|\w++)\s*+(?::|\Z)|(?:{_STRING})(?=\s*+[,\]}}/#]))"
+    rf"[{{}}]|(?<=[\s{{\[,:])(?:(?P<name>{STRING}|\w++)\s*+(?::|\Z)|(?:{STRING})(?=\s*+[,\]}}/#]))"
 )
-_PYTHON = re.compile(rf"(?<=[\s{{\[,:])(?:{_STRING}|True\b|False\b|None\b|#.*)")
+_PYTHON = re.compile(rf"(?<=[\s{{\[,:])(?:{STRING}|True\b|False\b|None\b|#.*)")
 _AS_JSON = {"True": "true", "False": "false", "None": "null"}
 _PLACEHOLDER = re.compile(r":\s*+the (?:answer|next state)\s*+\}\Z")  # as a prompt shows the form
 _DECODER = json.JSONDecoder(strict=False)
 
 
-@dataclass(frozen=True)
-class Question:
-    """The word that a reply was asked about."""
+class Question(NamedTuple):
+    """The word that a reply was asked about, and the prompt or last message that asked it."""
 
     reader: ChainReader
     word: Sequence[int]
+    prompt: str | None = None
+
+    def end_of_echo(self, text: str) -> int:
+        """Some tools put the prompt, with its worked examples, before the reply."""
+        if not self.prompt or (start := text.rfind(self.prompt)) < 0:
+            return 0
+        # The last message of a chat may be the question alone, which a model may well repeat.
+        is_echo = "{" in self.prompt or ASKS_FOR_A_CHAIN in text
+        return start + len(self.prompt) if is_echo else 0
 
     def edits(self, given: Any) -> int | None:
         """How far a copy is from it: 0, 1, or 2 for any more. None if the copy is no word."""
@@ -71,21 +80,27 @@ def spoken(text: str) -> str:
     return _without_thinking(text)[0]
 
 
-def _without_thinking(text: str) -> tuple[str, bool]:
-    """What follows the last finished thought, and whether another then begins."""
+def _without_thinking(text: str) -> tuple[str, int, bool]:
+    """What follows the last finished thought, where that begins, and whether another follows."""
+    if not ("<" in text or "◁" in text or _has_plain_mark(text.lower())):  # far quicker
+        return text, 0, False
     start, end = 0, None
     for mark in _THINKING.finditer(text):
         if not mark["begins"]:
             start, end = mark.end(), None
         elif end is None:
             end = mark.start()
-    return text[start:end].partition(_END_OF_TURN)[0], end is not None
+    return text[start:end].partition(_END_OF_TURN)[0], start, end is not None
 
 
-def final_block(
-    text: str, *, hit_limit: bool = False, question: Question | None = None
-) -> dict[str, Any]:
-    """The last block outside any thinking. `InputError` says why there is none.
+def _has_plain_mark(text: str) -> bool:
+    return "think]" in text or "assistantfinal" in text or text.startswith("analysis")
+
+
+def located_block(
+    text: str, hit_limit: bool = False, question: Question | None = None
+) -> tuple[dict[str, Any], int]:
+    """The last block outside any thinking, and its start. `InputError` says why there is none.
 
     If the last one cannot be read, no earlier one stands in for it: that may have been withdrawn.
 
@@ -93,10 +108,31 @@ def final_block(
         hit_limit: the model ran out of tokens, so a block that is not the very end is a draft.
         question: with it, what a model says once it runs on to another question is left out.
     """
-    said, is_thinking = _without_thinking(text)
+    echoed = question.end_of_echo(text) if question else 0
+    said, thought, is_thinking = _without_thinking(text[echoed:])
+    found = None if hit_limit or is_thinking else _only_block(said)
+    block, start = found or _last_block(said, hit_limit, is_thinking, question)
+    return block, echoed + thought + start
+
+
+def _only_block(said: str) -> tuple[dict[str, Any], int] | None:
+    """The usual reply, whose one brace opens plain JSON, needs no search."""
+    start = said.find("{")
+    if start < 0 or said.find("{", start + 1) >= 0:
+        return None
+    try:
+        block = chain_in(_DECODER.raw_decode(said, start)[0])
+    except (ValueError, RecursionError):
+        return None
+    return (block, start) if block else None
+
+
+def _last_block(
+    said: str, hit_limit: bool, is_thinking: bool, question: Question | None
+) -> tuple[dict[str, Any], int]:
     block: dict[str, Any] = {}
     flaw: str | None = 'its reply holds no JSON object with "states" or "answer"'
-    end, is_copied, has_run_on = 0, False, False
+    start, end, is_copied, has_run_on = 0, 0, False, False
     for braces in [*_blocks(said), _Braces(len(said))]:
         found = _parsed(said[braces.start : braces.end])
         if question is not None:
@@ -112,14 +148,15 @@ def final_block(
         if has_run_on:
             continue
         # An answer that is given again by itself belongs to the chain before it.
-        block = block | found if found and "states" not in found else found
+        is_again = bool(block and found) and "states" not in found
+        block, start = (block | found, start) if is_again else (found, braces.start)
         flaw = None if found else "its last block is not JSON" if braces.end else CUT_SHORT
     is_unfinished = is_thinking or (hit_limit and (flaw or said[end:].strip().strip("`")))
     if is_unfinished and not has_run_on:
         raise InputError(CUT_SHORT)
     if flaw:
         raise InputError(flaw)
-    return block
+    return block, start
 
 
 def _blocks(text: str) -> Iterator[_Braces]:
@@ -188,6 +225,8 @@ def _as_json(piece: re.Match[str]) -> str:
 
 def chain_in(value: dict[str, Any]) -> dict[str, Any]:
     """An object's chain, answer and copy of the input; empty if it states no chain or answer."""
+    if value.keys() <= BLOCK_KEYS:
+        return value if len(value) > ("input" in value) else {}
     parts = {name.lower(): item for name, item in value.items()}
     if parts.keys().isdisjoint(CHAIN_KEYS):
         return {}

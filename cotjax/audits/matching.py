@@ -1,12 +1,15 @@
 """Match replies to the prompts that they answer, so that each is judged against what was asked."""
 
+import itertools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
+from cotjax.audits.grading import require_same_task
 from cotjax.audits.records import RecordSource, Rows, TextRecord, records_in
 from cotjax.audits.replies import NO_REPLY, Reply, question_in
 from cotjax.data.datasets import Record
@@ -25,20 +28,27 @@ class UnusedRecord:
     reason: str
 
 
+class _Chosen(NamedTuple):
+    """A reply by its number in the file, so that its text need not be kept."""
+
+    number: int
+    place: str
+
+
 @dataclass
 class _Epoch:
     """One reply to each prompt, by its number. Prompts with the same word are taken in turn."""
 
-    replies: dict[int, Reply] = field(default_factory=dict)
+    replies: dict[int, _Chosen] = field(default_factory=dict)
     untried: dict[_Word, Iterator[int]] = field(default_factory=dict)
 
 
 class PromptIndex:
     """The prompts of a file or a list. Any flaw in them is refused, since they are the truth."""
 
-    def __init__(self, reader: ChainReader, rows: Rows) -> None:
-        self.reader = reader
-        source = _prompt_records(rows, reader.tokens)
+    def __init__(self, reader: ChainReader, task: str, rows: Rows) -> None:
+        self.reader, self._task = reader, task
+        source = _prompt_records(rows, task, reader.tokens)
         self.questions: list[Reply] = []
         self.words: list[_Word] = []
         self.by_id: dict[str, int] = {}
@@ -51,24 +61,30 @@ class PromptIndex:
         if not self.questions:
             raise InputError(f"{source.name} holds no prompts")
 
-    def match(self, replies: list[Reply]) -> tuple[list[Reply], list[UnusedRecord]]:
-        """A reply for each epoch and each prompt, in the prompts' order; and those left over."""
-        if self._are_in_order(replies):
-            replies = [replace(reply, position=i) for i, reply in enumerate(replies)]
+    def match(
+        self, read: Callable[[], Iterator[Reply]]
+    ) -> tuple[Iterator[tuple[int, Reply]], list[UnusedRecord]]:
+        """A reply for each epoch and each prompt, with its number in that order; and those left.
+
+        Args:
+            read: gives the replies anew. They are read once to choose among them, and then again.
+        """
+        in_order = self._are_in_order(read())
         epochs: dict[Hashable, _Epoch] = {}
         unused = []
-        for reply in replies:
+        for number, reply in enumerate(read()):
             epoch = epochs.get((reply.epoch, reply.sample)) or _Epoch()
-            index = self._find(reply, epoch)
+            index = number if in_order else self._find(reply, epoch)
             if isinstance(index, str):
                 unused.append(UnusedRecord(reply.place, index))
                 continue
+            chosen = _Chosen(number, reply.place)
             if earlier := epoch.replies.get(index):
                 # A later reply is a retry, unless it is the one that failed.
-                lost, reply = (reply, earlier) if reply.is_missing else (earlier, reply)
-                unused.append(UnusedRecord(lost.place, f"{reply.place} answers the same prompt"))
-            epochs.setdefault((reply.epoch, reply.sample), epoch).replies[index] = reply
-        return [reply for each in epochs.values() for reply in self._filled(each.replies)], unused
+                lost, chosen = (chosen, earlier) if reply.is_missing else (earlier, chosen)
+                unused.append(UnusedRecord(lost.place, f"{chosen.place} answers the same prompt"))
+            epochs.setdefault((reply.epoch, reply.sample), epoch).replies[index] = chosen
+        return self._filled(read(), list(epochs.values())), unused
 
     def _add(self, record: Record | TextRecord) -> None:
         row = (
@@ -77,6 +93,7 @@ class PromptIndex:
         question, index = question_in(row), len(self.questions)
         if row.flaw or question.asked is None:
             raise InputError(row.flaw or "it is no prompt from `cotjax data --prompts`")
+        require_same_task(self.reader, self._task, row.fields)
         word = tuple(self.reader.word(question.asked))
         key = self.reader.states(row.fields)
         if key and len(key) == len(due := self.reader.follow(word).due) and key != due:
@@ -85,13 +102,17 @@ class PromptIndex:
             raise InputError(f"two prompts have the id {printable(question.id)}")
         self.by_word[word].append(index)
         self.words.append(word)
-        self.questions.append(question)
+        self.questions.append(replace(question, problem=None))
 
-    def _are_in_order(self, replies: list[Reply]) -> bool:
+    def _are_in_order(self, replies: Iterator[Reply]) -> bool:
         """Whether replies that name no prompt are one for each, and their copies bear that out."""
-        if len(replies) != len(self.words) or any(map(self._names_a_prompt, replies)):
+        copies = []
+        for reply in replies:
+            if self._names_a_prompt(reply):
+                return False
+            copies.append(self._word(reply.block().get("input")))
+        if len(copies) != len(self.words):
             return False
-        copies = [self._word(reply.block().get("input")) for reply in replies]
         in_place = sum(copy == word for copy, word in zip(copies, self.words, strict=True))
         return 2 * in_place >= sum(copy in self.by_word for copy in copies)
 
@@ -121,20 +142,28 @@ class PromptIndex:
         word = self.reader.copied(given)
         return None if word is None else tuple(word)
 
-    def _filled(self, chosen: dict[int, Reply]) -> Iterator[Reply]:
-        for index, question in enumerate(self.questions):
-            absent = replace(question, flaw=NO_REPLY, is_missing=True)
-            reply = chosen.get(index, absent)
-            prompt = reply.prompt or question.prompt
-            yield replace(
-                reply, id=question.id, asked=question.asked, prompt=prompt, position=index
-            )
+    def _filled(
+        self, replies: Iterator[Reply], epochs: list[_Epoch]
+    ) -> Iterator[tuple[int, Reply]]:
+        size, chains = len(self.questions), {}
+        for chain, (epoch, index) in enumerate(itertools.product(epochs, range(size))):
+            if chosen := epoch.replies.get(index):
+                chains[chosen.number] = chain
+            else:
+                absent = replace(self.questions[index], flaw=NO_REPLY, is_missing=True)
+                yield chain + 1, replace(absent, position=index)
+        for number, reply in enumerate(replies):
+            if number in chains:
+                question = self.questions[index := chains[number] % size]
+                reply.id, reply.asked, reply.position = question.id, question.asked, index
+                reply.prompt = reply.prompt or question.prompt
+                yield chains[number] + 1, reply
 
 
-def _prompt_records(rows: Rows, tokens: Container[str]) -> RecordSource:
+def _prompt_records(rows: Rows, task: str, tokens: Container[str]) -> RecordSource:
     if isinstance(rows, str | os.PathLike) and Path(rows).suffix.lower() == ".txt":
         with open_text(Path(rows)) as file:
             texts = [text for text in re.split(r"(?m)^---[ \t]*$", file.read()) if text.strip()]
         records = [TextRecord(f"{rows}, prompt {i}", text) for i, text in enumerate(texts, 1)]
         return RecordSource(str(rows), lambda: iter(records))
-    return records_in(rows, "prompt", tokens)
+    return records_in(rows, "prompt", task, tokens)

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from cotjax.audits.blocks import parse_object
+from cotjax.audits.logs import inspect_samples, log_in
 from cotjax.data.datasets import Record, is_blank, read_records
 from cotjax.errors import InputError
-from cotjax.io.reading import open_text
+from cotjax.io.reading import open_text, require_file
 
 Rows: TypeAlias = str | os.PathLike[str] | Iterable[Mapping[str, Any] | str]
 
@@ -37,12 +38,14 @@ class RecordSource:
     read: Callable[[], Iterator[Record | TextRecord]]
 
 
-def records_in(rows: Rows, noun: str, tokens: Container[str]) -> RecordSource:
+def records_in(rows: Rows, noun: str, task: str, tokens: Container[str]) -> RecordSource:
     """A file's records, or those of rows that are already in memory."""
     if isinstance(rows, str | os.PathLike):
         path = Path(rows)
+        path = (path.is_dir() and log_in(path, task)) or path
         if path.suffix.lower() == ".eval":
-            raise InputError(f"{path} is packed; write it as JSON with `inspect log convert`")
+            require_file(path)
+            return RecordSource(str(path), lambda: _inspect_log(path))
         return RecordSource(
             str(path), lambda: _json(path) if _is_json(path) else read_records(path, tokens)
         )
@@ -61,6 +64,8 @@ def _plain(value: Any) -> Any:
     """Arrays and tuples as lists."""
     if isinstance(value, Mapping):
         return {str(name): _plain(item) for name, item in value.items()}
+    if hasattr(value, "model_dump"):  # a result, as its maker's Python client gives it
+        return value.model_dump(mode="json", exclude_none=True)
     if isinstance(value, tuple):
         return list(value)
     return value.tolist() if hasattr(value, "tolist") else value
@@ -81,16 +86,34 @@ def _is_json(path: Path) -> bool:
         return path.suffix.lower() not in _CSV_SUFFIXES and any(pasted)
 
 
+def _inspect_log(path: Path) -> Iterator[Record]:
+    for number, sample in enumerate(inspect_samples(path), start=1):
+        yield Record(f"{path}, item {number}", sample)
+
+
 def _json(path: Path) -> Iterator[Record | TextRecord]:
     """JSON values that each begin a line, and the other lines as text."""
+    name = str(path)
     with open_text(path) as file:
-        text = file.read() + "\n"
-    start, number, wasted = 0, 1, 0
+        for number, text in enumerate(file, start=1):
+            if _may_span(line := text.strip()):
+                yield from _spanning_lines(name, f"{text}{file.read()}\n", number)
+            else:
+                yield from _line(f"{name}, line {number}", line)
+
+
+def _may_span(line: str) -> bool:
+    return line.endswith(("{", "[", ",")) and line.startswith(("{", "["))
+
+
+def _spanning_lines(path: str, text: str, number: int) -> Iterator[Record | TextRecord]:
+    """The rest of a file, from line `number`, in which a value may take many lines."""
+    start = wasted = 0
     while start < len(text):
         end = text.index("\n", start)
         line, place = text[start:end].strip(), f"{path}, line {number}"
         value = None
-        if line.startswith(("{", "[")) and line.endswith(("{", "[", ",")):
+        if _may_span(line):
             if wasted <= _PASSES * (start + len(text)):
                 first = text.index(line[0], start)
                 value, size = _spanning(text, first)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from cotjax.audits.blocks import CHAIN_KEYS, chain_in, final_block
+from cotjax.audits.blocks import BLOCK_KEYS, CHAIN_KEYS, chain_in, located_block
 from cotjax.audits.records import RecordSource, TextRecord
-from cotjax.audits.responses import ReplyText, failure, samples_in, unwrap
+from cotjax.audits.responses import RESULTS, ReplyText, failure, last_question, samples_in, unwrap
 from cotjax.data.datasets import ID_KEYS, REPLY_KEYS, Record
+from cotjax.data.problems import SOLUTION
 from cotjax.data.prompts import asked_in
 from cotjax.errors import InputError
 from cotjax.tasks.spelling import symbol_name
@@ -16,7 +17,11 @@ from cotjax.tasks.spelling import symbol_name
 NO_REPLY = "it has no reply"
 
 
-@dataclass
+class HoldsTextsError(Exception):
+    """A row holds a model's text, so the rows before it were not the model's chains after all."""
+
+
+@dataclass(slots=True)
 class Reply:
     """What a record says was asked, and what the model wrote.
 
@@ -29,6 +34,7 @@ class Reply:
         chain: or else its "input", "states", "outputs" and "answer", where it gave them.
         flaw: why there is no chain.
         key_sign: a field which suggests that the chain is the answer key, and not the model's.
+        problem: the row of `problems` that it answers, if its record holds that.
     """
 
     place: str
@@ -43,19 +49,23 @@ class Reply:
     flaw: str | None = None
     is_missing: bool = False
     key_sign: str | None = None
+    problem: dict[str, Any] | None = None
 
     def block(self) -> dict[str, Any]:
         """Its chain as far as that shows without the word asked; empty if there is none."""
         with contextlib.suppress(InputError):
             if self.text:
-                return final_block(self.text.text, hit_limit=self.text.hit_limit)
+                return located_block(*self.text)[0]
         return self.chain
 
 
-def read_replies(source: RecordSource) -> Iterator[Reply]:
-    """Each record's replies. If any row holds a model's text, no row's own chain is believed."""
-    rows = (record.fields for record in source.read() if isinstance(record, Record))
-    has_texts, documents = any(map(_texts, rows)), set()
+def read_replies(source: RecordSource, has_texts: bool) -> Iterator[Reply]:
+    """Each record's replies. If any row holds a model's text, no row's own chain is believed.
+
+    Raises:
+        HoldsTextsError: if one does, though `has_texts` is false.
+    """
+    documents = set()
     for record in source.read():
         if isinstance(record, TextRecord):
             yield _with_text(Reply(record.place), record.text, {})
@@ -69,6 +79,11 @@ def read_replies(source: RecordSource) -> Iterator[Reply]:
                 yield from _from_harness(record)
         elif has_texts:
             yield from _from_row(record)
+        elif record.fields.keys() <= BLOCK_KEYS and type(record.fields.get("input")) is list:
+            chain = chain_in(record.fields)  # the commonest row, with nothing else to look for
+            yield Reply(record.place, chain=chain) if chain else _bare(record)
+        elif _texts(record.fields):
+            raise HoldsTextsError
         else:
             yield _bare(record)
 
@@ -76,19 +91,21 @@ def read_replies(source: RecordSource) -> Iterator[Reply]:
 def question_in(record: Record) -> Reply:
     """What a row of prompts, or a record of a reply, says of its prompt."""
     fields = record.fields
-    given, body = fields.get("input"), fields.get("body")
+    given, inner = fields.get("input"), fields.get("body") or fields.get("request")
+    inner, metadata = (x if isinstance(x, dict) else {} for x in (inner, fields.get("metadata")))
     # Inspect keeps the prompt as "input", and a batch file keeps it among its messages.
-    texts = fields.get("prompt"), given, body.get("messages") if isinstance(body, dict) else None
+    texts = fields.get("prompt"), given, inner.get("messages"), inner.get("contents")
     prompt = next(filter(None, map(_prompt_in, texts)), None)
     if prompt and (given is None or _prompt_in(given)):
         given = asked_in(prompt)
-    names = (_name(fields.get(key)) for key in ID_KEYS)
+    names = map(_name, [*map(fields.get, ID_KEYS), metadata.get("key")])
     return Reply(
         record.place,
         id=next(filter(None, names), None),
         epoch=_name(fields.get("epoch")),
         prompt=prompt,
         asked=given,
+        problem=next((row for row in (fields, metadata) if "solution" in row), None),
     )
 
 
@@ -98,15 +115,25 @@ def _name(value: Any) -> str | None:
 
 def _prompt_in(value: Any) -> str | None:
     """The text of one of cotjax's prompts, given by itself or as the user's last message."""
-    if isinstance(value, list) and value and isinstance(value[0], dict):
-        turns = [turn for turn in value if isinstance(turn, dict) and turn.get("role") == "user"]
-        with contextlib.suppress(InputError, RecursionError):
-            value = unwrap(turns[-1:]).text
-    return value if isinstance(value, str) and asked_in(value) is not None else None
+    text = value if isinstance(value, str) else last_question(value)
+    return text if text and asked_in(text) is not None else None
 
 
 def _texts(fields: dict[str, Any]) -> list[Any]:
-    return [value for name, value in fields.items() if name.lower() in REPLY_KEYS]
+    """The fields that hold a reply, or in a batch's results the reason that there is none."""
+    if isinstance(result := fields.get("result"), dict) and result.get("type") in RESULTS:
+        return [result]
+    if "request" in fields and isinstance(status := fields.get("status"), str) and status:
+        return [{"error": status}]  # Gemini's, on Vertex AI
+    if "candidates" in fields:
+        return [fields]
+    values = (value for name, value in fields.items() if name.lower() in REPLY_KEYS)
+    return [value for value in values if not _is_solution(value)]
+
+
+def _is_solution(value: Any) -> bool:
+    message = value[0] if isinstance(value, list) and value else None
+    return isinstance(message, dict) and message.get("name") == SOLUTION
 
 
 def _from_harness(record: Record) -> list[Reply]:

@@ -4,14 +4,16 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from cotjax.audits.blocks import Question, final_block
+from cotjax.audits.blocks import Question, located_block
+from cotjax.audits.grading import UNREADABLE_ERRORS, Checked, check_block
 from cotjax.audits.replies import Reply
 from cotjax.audits.step_errors import StepCounts
 from cotjax.confidence import ClusteredShare
 from cotjax.errors import InputError, printable
-from cotjax.tasks.text import EMPTY, UNREADABLE, ChainReader, Row
+from cotjax.tasks.text import EMPTY, UNREADABLE, ChainReader, Followed, Row
 
 _RARE_BITS = 10  # a word that is one of so many seldom comes twice by chance
+_NO_CHAIN = Followed([], [], None)  # where the word that was asked is unknown
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class ChainScores:
     """The running totals of an audit.
 
     Attributes:
+        numbers: of the chains, in the order in which they were added. Other lists have it too.
         answers: the id of each chain's answer, if it has one that can be read.
         readable: whether any state or answer so far was one of the task's.
         key_sign: a field that suggests the chains are an answer key, if any row had one.
@@ -35,6 +38,7 @@ class ChainScores:
 
     def __init__(self, reader: ChainReader) -> None:
         self.reader, self.counts, self.accuracy = reader, StepCounts(reader), ClusteredShare()
+        self.numbers: list[int] = []
         self.ids: list[str | None] = []
         self.answers: list[int | None] = []
         self.are_right: list[bool] = []
@@ -47,35 +51,38 @@ class ChainScores:
         self.readable = False
         self.key_sign: str | None = None
 
-    def add(self, reply: Reply) -> None:
-        """Count one reply."""
-        reader, answer, true = self.reader, None, None
+    def add(self, reply: Reply, number: int | None = None) -> None:
+        """Count one reply, as the chain of this number or else as the next."""
+        self.numbers.append(number or len(self.numbers) + 1)
         self.ids.append(reply.id and printable(reply.id))
-        self.first_errors.append(None)
         self.key_sign = self.key_sign or reply.key_sign
-        cluster: Hashable = reply.id or len(self.ids)
         try:
             word = self._word(reply)
-            cluster, true = self._cluster(reply, word), reader.follow(word)
-            fields = self._block(reply, word)
-            answer = reader.answer(fields, len(word))
-            written = reader.chain(fields, len(true.due))
-        except (InputError, RecursionError) as error:
-            steps = len(true.due) if true else 0
-            self.counts.error_rate.add(cluster, steps, unknown=steps)
-            self._list(self.malformed, reply, reply.flaw or str(error))
+        except UNREADABLE_ERRORS as error:
+            # A damaged record of what was asked says nothing about the model.
+            self._count(reply, reply.id or len(self.ids), Checked(_NO_CHAIN, flaw=str(error)))
+            return
+        try:
+            checked = check_block(self.reader, word, self._block(reply, word))
+        except UNREADABLE_ERRORS as error:
+            checked = Checked(self.reader.follow(word), flaw=str(error))
+        self._count(reply, self._cluster(reply, word), checked)
+
+    def _count(self, reply: Reply, cluster: Hashable, checked: Checked) -> None:
+        true, answer, written, followed, flaw = checked
+        if written is None or followed is None:
+            self.first_errors.append(None)
+            self.counts.error_rate.add(cluster, len(true.due), unknown=len(true.due))
+            self._list(self.malformed, reply, reply.flaw or str(flaw))
             if reply.is_missing:
-                self._list(self.missing, reply, reply.flaw or str(error))
+                self._list(self.missing, reply, reply.flaw or str(flaw))
         else:
-            followed = true if written == true.due else reader.follow(word, written)
-            self.first_errors[-1] = self.counts.add(written, followed, true.due, cluster)
-            answer = followed.answer if answer is None else answer
+            self.first_errors.append(self.counts.add(written, followed, true.due, cluster))
             self.unfaithful += answer not in (followed.answer, EMPTY)
             self.readable = self.readable or max(written, default=-1) >= 0
-        self.are_right.append(true is not None and answer == true.answer)
-        self.right += self.are_right[-1]
-        # A lost reply, or a damaged record of what was asked, says nothing about the model.
-        self.accuracy.add(cluster, 1, self.are_right[-1], unknown=reply.is_missing or true is None)
+        self.are_right.append(is_right := checked.is_right)
+        self.right += is_right
+        self.accuracy.add(cluster, 1, is_right, unknown=reply.is_missing or true is _NO_CHAIN)
         self.unreadable += answer in (UNREADABLE, EMPTY)
         self.answers.append(None if answer in (UNREADABLE, EMPTY) else answer)
         self.readable = self.readable or self.answers[-1] is not None
@@ -84,9 +91,7 @@ class ChainScores:
         """The word that was asked, however the reply copies it; or the copy, if that is all."""
         if reply.asked is not None:
             return self.reader.word(reply.asked)
-        block = reply.chain
-        if reply.text:
-            block = final_block(reply.text.text, hit_limit=reply.text.hit_limit)
+        block = located_block(*reply.text)[0] if reply.text else reply.chain
         if block.get("input") is None:
             raise InputError('it has no key "input"; name its prompts with --prompts')
         return self.reader.word(block["input"])
@@ -96,10 +101,7 @@ class ChainScores:
             raise InputError(reply.flaw)
         block, prompt = reply.chain, reply.prompt
         if reply.text:
-            # Some tools put the prompt, with its worked examples, before the reply.
-            text = reply.text.text.rpartition(prompt)[2] if prompt else reply.text.text
-            question = Question(self.reader, word)
-            block = final_block(text, hit_limit=reply.text.hit_limit, question=question)
+            block, _ = located_block(*reply.text, Question(self.reader, word, prompt))
         copy = None if reply.asked is None else block.get("input")
         if copy is not None and not self.reader.is_copy(copy, word):
             self._list(self.miscopied, reply, f"it gives the input as {copy!r}")
@@ -117,4 +119,4 @@ class ChainScores:
         return hash(tuple(word))
 
     def _list(self, chains: list[ListedChain], reply: Reply, reason: str) -> None:
-        chains.append(ListedChain(len(self.ids), reply.place, printable(reason), self.ids[-1]))
+        chains.append(ListedChain(self.numbers[-1], reply.place, printable(reason), self.ids[-1]))

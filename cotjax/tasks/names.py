@@ -1,6 +1,5 @@
 """Find the id of a name, however a file or a model spells it."""
 
-import contextlib
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
@@ -20,9 +19,12 @@ class Names:
 
     def __init__(self, own: Mapping[str, int], in_prompts: Iterable[tuple[str, int]]) -> None:
         self.own = own
-        self._in_prompts = {_pieces(name): index for name, index in in_prompts}
+        taught = dict(in_prompts)
+        self._in_prompts = {_pieces(name): index for name, index in taught.items()}
         alike = Counter(map(_respaced, own))
         self._respaced = {_respaced(n): i for n, i in own.items() if alike[_respaced(n)] == 1}
+        self._exact = {name: self.id(name) for name in taught} | dict(own)
+        self._digits = {name: index for name, index in self._exact.items() if name.isdecimal()}
 
     def id(self, item: Any) -> int:
         """-1 for a name that is none of these."""
@@ -32,10 +34,16 @@ class Names:
 
     def ids(self, value: Any) -> list[int]:
         """Of the names in a row's list, or in its string."""
-        items, own = value if isinstance(value, list) else symbols_in(value, self.own), self.own
-        with contextlib.suppress(KeyError):
-            return [own[name] for name in symbols_in(items, own)]
-        return list(map(self.id, items))
+        items = value if isinstance(value, list) else symbols_in(value, self.own)
+        # Nearly always each item is spelt as it was taught, or is a number without its quotes.
+        try:
+            return list(map(self._exact.__getitem__, items))
+        except (KeyError, TypeError):
+            pass
+        try:
+            return list(map(self._digits.__getitem__, map(str, items)))
+        except KeyError:
+            return list(map(self.id, items))
 
 
 def _respaced(name: str) -> str:

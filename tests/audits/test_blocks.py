@@ -16,7 +16,7 @@ OTHER = '{"input": [0, 0, 0], "states": [0, 0, 0], "answer": 0}'
 
 
 def answer(text, **options):
-    return blocks.final_block(text, question=QUESTION, **options)["answer"]
+    return blocks.located_block(text, question=QUESTION, **options)[0]["answer"]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ NAMES = st.lists(st.text("{}[]\"':,#/\\ \xa0aTrue\n"), max_size=4)
 @given(NAMES, st.sampled_from([json.dumps, repr, lambda value: json.dumps(value, indent=1)]))
 def test_any_names_come_back_as_they_were_written(names, write):
     block = {"states": names, "answer": True}
-    assert blocks.final_block(f"It's \"so\": {write(block)} (that's all)") == block
+    assert blocks.located_block(f"It's \"so\": {write(block)} (that's all)") == (block, 11)
 
 
 @pytest.mark.parametrize("junk", ['{"states": [1, ', '{"answer": 1 2} ', '{"a": ', '{"states": "'])

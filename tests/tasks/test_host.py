@@ -8,12 +8,19 @@ import pytest
 import cotjax
 from cotjax.data.drawing import draw_solved
 from cotjax.tasks.host.interpreter import evaluate
-from cotjax.tasks.machines.chomsky import NAMES as CHOMSKY
+from cotjax.tasks.machines.chomsky import TASKS as CHOMSKY
 from cotjax.tasks.machines.languages import FLARE
 from cotjax.tasks.registry import catalogue
 
 # Between them these use every operation that is implemented.
-QUICK = ["dyck:2,3", "linear:7", "lis", "cfg:FILE", "chomsky:solve_equation", "chomsky:compute_sqrt"]
+QUICK = [
+    "dyck:2,3",
+    "linear:7",
+    "lis",
+    "cfg:FILE",
+    "chomsky:solve_equation",
+    "chomsky:compute_sqrt",
+]
 EVERY = {each.name for each in catalogue()} | {f"flare:{name}" for name in FLARE}
 EVERY |= {f"chomsky:{name}" for name in CHOMSKY} | {"dyck:2"}
 

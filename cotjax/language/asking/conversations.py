@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cotjax.audits.blocks import Question, final_block, spoken
+from cotjax.audits.blocks import Question, located_block, spoken
 from cotjax.audits.replies import Reply
 from cotjax.data.drawing import draw_solved
 from cotjax.data.prompts import Prompter
@@ -132,9 +132,9 @@ class Questions:
         # A model that is only shown the beginning writes the block anew, which is read by itself.
         goes_on = begun and not re.match(r"[^\]]*\{", spoken(said.text))
         text = begun + spoken(said.text) if goes_on else said.text
-        question = Question(self.reader, chain.word)
+        question = Question(self.reader, chain.word, plain[-1]["content"])
         try:
-            return _reply(chain, final_block(text, hit_limit=said.hit_limit, question=question))
+            return _reply(chain, located_block(text, said.hit_limit, question)[0])
         except InputError as error:
             return _reply(chain, {}, str(error))
 

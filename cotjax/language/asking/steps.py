@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
-from cotjax.audits.blocks import final_block, spoken
+from cotjax.audits.blocks import located_block, spoken
 from cotjax.errors import InputError
 from cotjax.language.asking.requests import Asking, Completion
 from cotjax.language.chat import Message
@@ -109,7 +109,7 @@ def step_question(
 def bare_answer(reply: Completion) -> Row:
     """The block of a reply that was to give only an answer, which may stand without its JSON."""
     with contextlib.suppress(InputError):
-        if "answer" in (block := final_block(reply.text)):
+        if "answer" in (block := located_block(reply.text)[0]):
             return {"answer": block["answer"]}
     if reply.hit_limit:  # its last line is then no answer, or only a part of one
         return {}

@@ -38,7 +38,7 @@ class WordReader(ChainReader):
         # A row can only spell an answer, so answers that are spelt alike share one id here. A
         # Mealy machine's output "null" is spelt like its answer to the empty word, for instance.
         spelt = np.array([self.answer_ids[symbol_name(label)] for label in task.answers])
-        self.answer_of = spelt[task.answer_of]
+        self.answer_of: list[int] = spelt[task.answer_of].tolist()
         if task.kind == "acceptor":
             self.answer_ids |= {"0": 0, "1": 1, "False": 0, "True": 1, "FALSE": 0, "TRUE": 1}
         self.templates = templates = renaming_templates(task)
@@ -52,7 +52,7 @@ class WordReader(ChainReader):
         self.token_names = Names(task.token_ids, tokens)
         self.state_names = Names(self.state_ids, states)
         # Wherever a prompt renames the states, it asks for the last of them as the answer.
-        self.answer_names = Names(self.answer_ids, [(n, int(self.answer_of[i])) for n, i in states])
+        self.answer_names = Names(self.answer_ids, [(n, self.answer_of[i]) for n, i in states])
 
     def read(self, fields: Row) -> LabelledWord:
         """A data set's row in ids. Any name that the task does not have is refused."""
@@ -70,9 +70,9 @@ class WordReader(ChainReader):
 
         answer = self._stated_answer(fields, len(word))
         if answer is None and outputs is not None:
-            answer = int(self.answer_of[task.start])
+            answer = self.answer_of[task.start]
         elif answer is None and states is not None and task.kind != "mealy":
-            answer = int(self.answer_of[states[-1] if len(states) else task.start])
+            answer = self.answer_of[states[-1] if len(states) else task.start]
         elif answer is None:
             raise InputError("the row has no answer to score")
         whole = states is not None and len(states) == len(word)
@@ -101,6 +101,8 @@ class WordReader(ChainReader):
         return states if states and len(states) == length else super().chain(fields, length)
 
     def answer(self, fields: Row, length: int) -> int | None:
+        if type(name := fields.get("answer")) is str and name in self._taught_answers:
+            return self._taught_answers[name]
         if "answer" in fields and fields["answer"] in (None, ""):
             # A null can be an answer: a Mealy machine gives it to the empty word.
             possible = self._answers_after_a_step if length else self.task.answers
@@ -112,18 +114,32 @@ class WordReader(ChainReader):
             return UNREADABLE
 
     def follow(self, word: Sequence[int], written: Sequence[int] = ()) -> Followed:
-        task, table, width = self.task, self._next_state, len(self.task.tokens)
-        state, due, entries = self._start, [], []
-        for token, given in itertools.zip_longest(word, written, fillvalue=-1):
-            entries.append(entry := state * width + token)
-            due.append(table[entry])
-            state = table[entry] if given < 0 else given
+        task, rows = self.task, self._row_after
+        entry = -1  # the last of `rows` is the start's
+        if not written:
+            entries = [entry := rows[entry] + token for token in word]
+        elif len(written) == len(word) and -1 not in written:
+            width, before = len(task.tokens), [self._start, *written]
+            entries = [state * width + token for state, token in zip(before, word, strict=False)]
+        else:
+            given = itertools.chain([-1], written, itertools.repeat(-1))
+            entries = [
+                entry := token + (rows[entry] if state < 0 else state * len(task.tokens))
+                for state, token in zip(given, word, strict=False)
+            ]
+        due = list(map(self._next_state.__getitem__, entries))
         # A Mealy machine's last output is decided by the state before the last.
         is_mealy = task.kind == "mealy"
         if -1 in written[max(0, len(due) - 1 - is_mealy) : len(due) - is_mealy]:
             return Followed(due, entries, None)
-        last = task.start if not due else task.rule.table.flat[entries[-1]] if is_mealy else state
-        return Followed(due, entries, int(self.answer_of[last]))
+        if not due:
+            return Followed(due, entries, self.answer_of[task.start])
+        if is_mealy:
+            return Followed(due, entries, self.answer_of[task.rule.table.flat[entries[-1]]])
+        is_written = len(written) >= len(due)
+        return Followed(
+            due, entries, self.answer_of[written[len(due) - 1] if is_written else due[-1]]
+        )
 
     def entry_names(self, entry: int) -> tuple[str, str]:
         state, token = divmod(entry, len(self.task.tokens))
@@ -140,6 +156,16 @@ class WordReader(ChainReader):
     @functools.cached_property
     def _next_state(self) -> list[int]:
         return self.task.state_of[self.task.rule.table].ravel().tolist()
+
+    @functools.cached_property
+    def _row_after(self) -> list[int]:
+        """For each entry, the first entry of the state that it leads to."""
+        return [state * len(self.task.tokens) for state in [*self._next_state, self._start]]
+
+    @functools.cached_property
+    def _taught_answers(self) -> dict[str, int]:
+        names = itertools.chain(self.answer_ids, *(each.answers for each in self.templates))
+        return {name: self._answer(name) for name in names if name}
 
     @functools.cached_property
     def _answers_after_a_step(self) -> set[Label]:
@@ -170,7 +196,7 @@ class WordReader(ChainReader):
                 f"{name!r} stands where the states belong, but may be an answer; "
                 'put answers under "answer"'
             )
-        return int(as_state)
+        return as_state
 
     def _answer(self, value: Any) -> int:
         """An answer, given by itself or as a list of one."""
