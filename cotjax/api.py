@@ -9,10 +9,11 @@ from cotjax.data.problems import problems
 from cotjax.errors import InputError
 from cotjax.faults.diagnosis import Diagnosis, diagnose
 from cotjax.faults.forecast import Forecast
+from cotjax.harnesses.trl import outcome_reward, step_reward
 from cotjax.hlo import Span, span, span_of_hlo
 from cotjax.language.as_step import language_step
 from cotjax.language.asking.endpoint import Endpoint
-from cotjax.language.asking.records import Asked
+from cotjax.language.asking.records import Asked, AskedModels
 from cotjax.language.asking.run import ask
 from cotjax.language.pretrained import LanguageModel, load_language_model
 from cotjax.proofs.checker.invariant import ProofCheck
@@ -74,6 +75,7 @@ from cotjax.version import __version__
 __all__ = [
     "Activations",
     "Asked",
+    "AskedModels",
     "Audit",
     "Automaton",
     "Benchmark",
@@ -156,6 +158,7 @@ __all__ = [
     "load_run",
     "load_task",
     "monoid_task",
+    "outcome_reward",
     "plot",
     "probe",
     "problems",
@@ -170,6 +173,7 @@ __all__ = [
     "span",
     "span_of_hlo",
     "step_mlp",
+    "step_reward",
     "study",
     "sweep",
     "tabulate",

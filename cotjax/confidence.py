@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from statistics import fmean, stdev
+from statistics import NormalDist, fmean, stdev
 
 import numpy as np
 
@@ -20,7 +20,9 @@ def wilson_interval(
     return (centre - half if successes else 0.0), (centre + half if successes < trials else 1.0)
 
 
-def clustered_interval(clusters: Mapping[tuple[int, int], int]) -> tuple[float, float]:
+def clustered_interval(
+    clusters: Mapping[tuple[int, int], int], most: int | None = None
+) -> tuple[float, float]:
     """A 95% interval for a share of trials that come in independent clusters.
 
     The steps of every reply to one prompt are such a cluster. This is Wilson's interval at the
@@ -29,6 +31,7 @@ def clustered_interval(clusters: Mapping[tuple[int, int], int]) -> tuple[float, 
 
     Args:
         clusters: how many there are with each pair of trials and successes.
+        most: a limit on the effective sample size, where the trials only repeat so many facts.
     """
     from scipy.special import ndtri, stdtrit
 
@@ -46,6 +49,7 @@ def clustered_interval(clusters: Mapping[tuple[int, int], int]) -> tuple[float, 
             freedom = min(freedom, 2 * (counts @ squares) ** 2 / (counts @ squares**2))
         caution = (ndtri(0.975) / stdtrit(freedom, 0.975)) ** 2
         effective = max(effective, caution * trials * independent / max(spread, independent))
+    effective = min(effective, most or effective)
     return wilson_interval(float(share * effective), float(effective))
 
 
@@ -60,11 +64,28 @@ class ClusteredShare:
         n, least, most = self._clusters.get(cluster, (0, 0, 0))
         self._clusters[cluster] = n + trials, least + hits, most + hits + unknown
 
-    def interval(self) -> tuple[float, float]:
+    def interval(self, most: int | None = None) -> tuple[float, float]:
         """At 95%, whichever way the unknown trials went. There must have been a trial."""
-        low, _ = clustered_interval(Counter((n, k) for n, k, _ in self._clusters.values()))
-        _, high = clustered_interval(Counter((n, k) for n, _, k in self._clusters.values()))
+        low, _ = clustered_interval(Counter((n, k) for n, k, _ in self._clusters.values()), most)
+        _, high = clustered_interval(Counter((n, k) for n, _, k in self._clusters.values()), most)
         return low, high
+
+
+def paired_interval(
+    gains: int, losses: int, pairs: int, most: int | None = None
+) -> tuple[float, float]:
+    """A 95% interval for the difference of two shares on the same trials.
+
+    It is Wald's, after one gain and one loss are added (Bonett and Price, 2012).
+
+    Args:
+        gains: the pairs in which only the second succeeds; in `losses` only the first does.
+        most: as for `clustered_interval`.
+    """
+    size = min(pairs, most or pairs)
+    gain, loss = ((count * size / pairs + 1) / (size + 2) for count in (gains, losses))
+    half = NormalDist().inv_cdf(0.975) * math.sqrt((gain + loss - (gain - loss) ** 2) / (size + 2))
+    return max(-1.0, gain - loss - half), min(1.0, gain - loss + half)
 
 
 def mean_interval(shares: Sequence[float], trials: int) -> tuple[float, float]:

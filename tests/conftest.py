@@ -31,7 +31,7 @@ def pytest_configure(config):
     """Compiling is what costs. Workers and commands inherit the environment that is set here."""
     if hasattr(config, "workerinput"):
         return
-    if (tier := config.option.markexpr) not in ("optimised", "compilers", "language"):
+    if (tier := config.option.markexpr) not in ("optimised", "compilers", "language", "harnesses"):
         flags = quick_flags(level=0 if "not slow" in tier else 1)
         os.environ["XLA_FLAGS"] = " ".join([*flags, os.environ.get("XLA_FLAGS", "")])
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ and tier != "compilers":

@@ -63,14 +63,15 @@ def require_same_task(reader: ChainReader, name: str, row: Mapping[str, Any]) ->
     """Refuse a row of `problems` whose solution is not right for this task."""
     if not isinstance(row.get("task"), str) or not isinstance(row.get("solution"), str):
         return
+    other = printable(row["task"], 80)
     try:
-        word = reader.word(row.get("input"))
-        checked = check_block(reader, word, located_block(row["solution"])[0])
+        checked = check_block(reader, reader.word(row["input"]), located_block(row["solution"])[0])
+    except (InputError, KeyError):
+        if other == name or "input" not in row:  # a user's script may have changed the row
+            return
+    else:
         if checked.is_right and checked.followed is checked.true:
             return
-    except InputError:
-        pass
-    other = printable(row["task"], 80)
     if other == name:
         raise InputError(f"this problem was made for another version of {name}, or another start")
     raise InputError(f"this problem is of the task {other}, and not of {name}")

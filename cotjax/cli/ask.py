@@ -1,7 +1,9 @@
-"""Pose an automaton to a language model, with and without a chain, and measure its errors."""
+"""Pose a task to language models, with and without a chain, and measure their errors."""
 
 import argparse
+import itertools
 import json
+import os
 from typing import Any
 
 import jax
@@ -13,10 +15,11 @@ from cotjax.language.asking.conversations import MODES
 from cotjax.language.asking.endpoint import MAX_CONCURRENCY, OPENAI_KEY, Endpoint
 from cotjax.language.asking.run import COUNT, LENGTHS, SHOTS, ask
 from cotjax.reports.asked import asked_text, write_transcripts
-from cotjax.reports.asked_figure import draw_asked
+from cotjax.reports.asked_figure import asked_figure
+from cotjax.reports.asked_models import models_figure, models_text
+from cotjax.reports.canvas import save_figure
 
 _SERVER_OPTIONS: dict[str, tuple[str, Any, str]] = {
-    "api_key_env": ("NAME", str, "the environment variable that holds its key"),
     "concurrency": ("N", options.number(1, MAX_CONCURRENCY), "requests open at once"),
     "rate": ("R", float, "the most requests a minute"),
     "timeout": ("SECONDS", float, "the wait for one reply"),
@@ -28,7 +31,12 @@ _SERVER_OPTIONS: dict[str, tuple[str, Any, str]] = {
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_task(parser)
     parser.add_argument(
-        "--lm", required=True, metavar="NAME", help="a hub name or a folder, or a server's model"
+        "--lm",
+        required=True,
+        action="extend",
+        type=_models,
+        metavar="NAME,NAME",
+        help="hub names or folders, or a server's models; several are compared",
     )
     parser.add_argument(
         "--modes",
@@ -84,7 +92,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     server = parser.add_argument_group(
         "a server", f"{OPENAI_KEY} goes only to OpenAI, or to the server in OPENAI_BASE_URL."
     )
-    server.add_argument("--endpoint", metavar="URL", help="such as http://127.0.0.1:8000/v1")
+    server.add_argument(
+        "--endpoint",
+        action="append",
+        metavar="URL",
+        help="such as http://127.0.0.1:8000/v1; give it once, or once for each model",
+    )
+    server.add_argument(
+        "--api-key-env",
+        action="append",
+        metavar="NAME",
+        help='the environment variable that holds its key; once for each endpoint, or "" for none',
+    )
     for name, (metavar, kind, meaning) in _SERVER_OPTIONS.items():
         default = getattr(Endpoint, name, None)
         meaning += f"; default: {default:g}" if default else ""
@@ -92,16 +111,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> console.Outcome:
-    if endpoint := _endpoint(arguments):
+    if endpoints := _endpoints(arguments):
         # JAX would take most of an accelerator's memory, which the server may well be using.
         jax.config.update("jax_platforms", "cpu")
     task, folder = options.any_task(arguments), arguments.out
     save_to_folder = console.results_folder(arguments, task)
     passed_on = "modes", "lengths", "count", "style", "shots", "temperature", "max_tokens", "seed"
+    are_several = len(arguments.lm) > 1
     found = ask(
         task,
-        arguments.lm,
-        endpoint=endpoint,
+        arguments.lm if are_several else arguments.lm[0],
+        endpoint=endpoints or None,
         corrupt_after=arguments.corrupt_after,
         chat_template_kwargs=arguments.chat_template_kwargs,
         out=folder,
@@ -110,25 +130,39 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
         say=console.say,
         **{name: getattr(arguments, name) for name in passed_on},
     )
+    runs = found.models if are_several else [found]
+    text, figure = (models_text, models_figure) if are_several else (asked_text, asked_figure)
 
     def save() -> None:
         save_to_folder(
             found,
-            lambda to: draw_asked(found, to),
-            tables=lambda to: write_transcripts(found, to / "chains.csv"),
+            lambda to: save_figure(figure(found), to / "asked.png"),
+            tables=lambda to: write_transcripts(runs, to / "chains.csv"),
         )
 
-    return console.Outcome(found, asked_text(found), passed=not found.failures, save=save)
+    passed = not any(each.failures for each in runs)
+    return console.Outcome(found, text(found), passed=passed, save=save)
 
 
-def _endpoint(arguments: argparse.Namespace) -> Endpoint | None:
+def _models(text: str) -> list[str]:
+    return [text] if os.path.exists(text) else options.names(text)  # noqa: PTH110 (long names)
+
+
+def _endpoints(arguments: argparse.Namespace) -> list[Endpoint]:
     values = {name: getattr(arguments, name) for name in _SERVER_OPTIONS}
     given = {name: value for name, value in values.items() if value is not None}
-    if arguments.endpoint is not None:
-        return Endpoint(arguments.endpoint, **given)
-    if given:
-        raise InputError(f"{_flag(next(iter(given)))} is for a server; add --endpoint")
-    return None
+    urls, keys = arguments.endpoint or [], arguments.api_key_env or []
+    if not urls and (given or keys):
+        raise InputError(
+            f"{_flag(next(iter(given), 'api_key_env'))} is for a server; add --endpoint"
+        )
+    if len(keys) not in (0, len(urls)):
+        raise InputError(
+            'give --api-key-env once for each --endpoint, or "" for one without a key, so that no '
+            "key goes to another's server"
+        )
+    pairs = itertools.zip_longest(urls, keys)
+    return [Endpoint(url, api_key_env=key or None, **given) for url, key in pairs]
 
 
 def _flag(name: str) -> str:

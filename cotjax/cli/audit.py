@@ -1,4 +1,4 @@
-"""Check chains that any model wrote, step by step, against an automaton."""
+"""Check chains that any model wrote, step by step, against a task's rule."""
 
 import argparse
 from pathlib import Path
@@ -10,7 +10,12 @@ from cotjax.reports.audit import audit_text, draw_audit
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_task(parser)
-    parser.add_argument("file", type=Path, metavar="FILE", help="chains, or a model's replies")
+    parser.add_argument(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="chains, a model's replies, or a harness's log or its folder",
+    )
     parser.add_argument(
         "--prompts", type=Path, metavar="FILE", help="what was asked, from `cotjax data --prompts`"
     )

@@ -70,11 +70,12 @@ def score_dataset(
 
 def _mark_words(task: Automaton, step: Step, records: Iterator[Record]) -> Iterator[_Mark]:
     reader = WordReader(task)
+    answer_of = np.array(reader.answer_of)
     while block := list(itertools.islice(records, _ROWS_AT_ONCE)):
         rows = [record.read(reader.read) for record in block]
         solutions = solve_words(task, step, [row.word for row in rows])
         for record, row, found in zip(block, rows, solutions, strict=True):
-            given = (row.states, task.state_of), (row.outputs, np.array(reader.answer_of))
+            given = (row.states, task.state_of), (row.outputs, answer_of)
             same = [np.array_equal(ids, of[found.trace]) for ids, of in given if ids is not None]
             is_right = reader.answer_ids[symbol_name(found.answer)] == row.answer
             yield record.place, is_right, all(same) if same else None

@@ -45,6 +45,7 @@ _WRITERS = {
     "proof": "prove",
     "sweep": "sweep",
     "replies": "ask",
+    "lm-eval": "data",
 }
 _RESUMED_FROM = {"sweep.json": "sweep", "asked.jsonl": "ask", "*-seed*.npz": "compare"}
 

@@ -8,7 +8,7 @@ import numpy as np
 from cotjax.errors import InputError
 from cotjax.version import __version__
 
-Kind = Literal["step", "sequence", "proof", "sweep", "replies", "results"]
+Kind = Literal["step", "sequence", "proof", "sweep", "replies", "results", "lm-eval"]
 # A JSON object. A checkpoint's is its header, with its arrays by name under "arrays".
 Stored = dict[str, Any]
 Step = Callable[[Stored], Stored]
@@ -74,6 +74,7 @@ UPGRADES: dict[Kind, list[Step]] = {
     "sweep": [_sweep_1_to_2],
     "replies": [_reply_with_source],
     "results": [],
+    "lm-eval": [],
 }
 _DESCRIPTIONS: dict[Kind, str] = {
     "step": "a step model",
@@ -82,6 +83,7 @@ _DESCRIPTIONS: dict[Kind, str] = {
     "sweep": "the settings of a sweep",
     "replies": "replies from `ask`",
     "results": "results",
+    "lm-eval": "problems for lm-eval",
 }
 
 

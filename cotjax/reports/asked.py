@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cotjax.audits.step_errors import StepErrors
@@ -140,6 +140,12 @@ def _notes(found: Asked) -> Iterator[str]:
             f"cot: {counted(restarted, 'chain')} began anew after the wrong state, and went "
             "uncounted. The mode step gives a model no such choice."
         )
+    for each in found.modes:
+        if each.prompts:
+            yield (
+                f"{each.mode}: {counted(each.steps, 'step')} came from "
+                f"{counted(each.prompts, 'distinct prompt')}, asked once. Intervals count those."
+            )
     if PREFILL in found.refused:
         yield "The server cannot continue a reply, so it was asked plain questions instead."
     if fields := [name for name in found.refused if name != PREFILL]:
@@ -153,20 +159,16 @@ def _notes(found: Asked) -> Iterator[str]:
     yield f"{counted(found.requests, 'request')}{reused}. These are samples, and certify nothing."
 
 
-def write_transcripts(found: Asked, path: Path) -> None:
+def write_transcripts(runs: Sequence[Asked], path: Path) -> None:
     """A row for each chain. Its replies are a JSON array, which is no formula to a spreadsheet."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["mode", "n", "chain", "input", "right", "first_error", "replies"])
-    for each in found.transcripts:
-        verdict = int(each.right), each.first_error
-        row = (
-            each.mode,
-            each.n,
-            each.chain,
-            join_symbols(each.input),
-            *verdict,
-            json.dumps(each.replies),
-        )
-        writer.writerow(row)
+    writer.writerow(["mode", "n", "chain", "input", "right", "first_error", "replies", "model"])
+    for run in runs:
+        for each in run.transcripts:
+            asked = each.mode, each.n, each.chain, join_symbols(each.input)
+            verdict = int(each.right), each.first_error
+            writer.writerow(
+                [*asked, *verdict, json.dumps(each.replies), join_symbols(run.model.split())]
+            )
     write_text(path, text.getvalue())

@@ -1,6 +1,5 @@
 """What `ask` found, drawn beside the forecast."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from cotjax.confidence import wilson_interval
 from cotjax.language.asking.conversations import MODES
 from cotjax.language.asking.records import Asked
-from cotjax.reports.canvas import drawing, save_figure
+from cotjax.reports.canvas import drawing
 from cotjax.reports.marks import SHARES, doubling_lengths, draw_chance, draw_shares, line_style
 
 if TYPE_CHECKING:
@@ -31,11 +30,6 @@ def asked_figure(found: Asked) -> "Figure":
         figure.legend(*legend, loc="outside right center", frameon=False)
         figure.suptitle(f"{found.model} on {found.task}")
     return figure
-
-
-def draw_asked(found: Asked, folder: Path) -> None:
-    """Save asked.png."""
-    save_figure(asked_figure(found), folder / "asked.png")
 
 
 def _style(mode: str) -> dict[str, Any]:
@@ -70,9 +64,9 @@ def _positions(axes: "Axes", found: Asked) -> None:
         bands = np.array_split(counts, min(len(counts), _MOST_BANDS))
         _, steps, errors = np.array([band.sum(axis=0) for band in bands]).T
         middles = [band[:, 0].mean() for band in bands]
-        draw_shares(
-            axes, middles, errors / steps, map(wilson_interval, errors, steps), **_style(each.mode)
-        )
+        shares, trials = errors / steps, np.minimum(steps, each.prompts or steps)
+        intervals = map(wilson_interval, shares * trials, trials)
+        draw_shares(axes, middles, shares, intervals, **_style(each.mode))
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     axes.set(xlabel="step", ylabel="share of steps wrong")
     axes.set_ylim(bottom=0)
@@ -94,8 +88,8 @@ def _after_error(axes: "Axes", found: Asked) -> None:
 def _tokens(axes: "Axes", found: Asked) -> None:
     for mode in dict.fromkeys(row.mode for row in found.rows):
         rows = [row for row in found.rows if row.mode == mode and row.count]
-        spent = {row.n: row.tokens / row.count for row in rows if row.tokens}
+        spent = {row.n: row.tokens / row.count for row in rows if row.tokens is not None}
         axes.plot(list(spent), list(spent.values()), **_style(mode))
     doubling_lengths(axes, [row.n for row in found.rows])
-    axes.set_ylabel("tokens a chain")
+    axes.set_ylabel("tokens spent on a chain")
     axes.set_ylim(bottom=0)

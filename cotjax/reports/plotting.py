@@ -9,10 +9,11 @@ from cotjax.display import as_text
 from cotjax.errors import InputError, listing
 from cotjax.faults.diagnosis import Diagnosis
 from cotjax.hlo import Span
-from cotjax.language.asking.records import Asked
+from cotjax.language.asking.records import Asked, AskedModels
 from cotjax.proofs.proof import Proof
 from cotjax.reports.asked import asked_text
 from cotjax.reports.asked_figure import asked_figure
+from cotjax.reports.asked_models import models_figure, models_text
 from cotjax.reports.audit import audit_figure, audit_text
 from cotjax.reports.benchmark import benchmark_text
 from cotjax.reports.certificates import certificates_text
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
 _FIGURES: dict[type, Callable[[Any], "Figure"]] = {
     Activations: activations_figure,
     Asked: asked_figure,
+    AskedModels: models_figure,
     Audit: audit_figure,
     Comparison: comparison_figure,
     Diagnosis: diagnosis_figure,
@@ -67,6 +69,7 @@ _FIGURES: dict[type, Callable[[Any], "Figure"]] = {
 
 as_text.register(Activations, activations_text)
 as_text.register(Asked, asked_text)
+as_text.register(AskedModels, models_text)
 as_text.register(Audit, audit_text)
 as_text.register(Benchmark, benchmark_text)
 as_text.register(Certificate, certificates_text)

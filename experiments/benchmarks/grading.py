@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from timing import machine, race, verdict
+from timing import machine, race
 
 import cotjax
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cotjax
+from tests.audits import batches
 
 Z3 = cotjax.load_task("Z3")
 WORDS = [1, 1], [2, 2], [1, 2], [0, 1], [2, 0], [2, 1]
@@ -318,3 +320,35 @@ def test_replies_pasted_one_after_another(tmp_path):
         0.8,
         "line 9",
     )
+
+
+@pytest.mark.parametrize("maker", [batches.anthropic, batches.gemini, batches.vertex])
+def test_batch_results_of_other_makers(tmp_path, maker):
+    rows, path = cotjax.problems(Z3, 12, 4), tmp_path / "results.jsonl"
+    path.write_text("".join(f"{json.dumps(line)}\n" for line in reversed(maker(rows))))
+    found = cotjax.audit(Z3, path, prompts=rows)
+    assert (found.accuracy, found.steps, found.missing, found.unused) == (0.25, 12, 2, [])
+    cut, failed, not_run = (chain.reason for chain in found.malformed_chains)
+    assert (cut, failed) == ("its reply is cut short", "its request failed: Overloaded")
+    assert not_run.startswith("its request failed")
+
+
+def test_a_folder_with_the_logs_of_two_runs_is_refused(tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    (folder / "results_1.json").write_text("{}")
+    with pytest.raises(cotjax.InputError, match="run lm-eval with --log_samples"):
+        cotjax.audit(Z3, tmp_path)
+    line = json.dumps({"doc_id": 0, "doc": {"input": [1]}, "resps": [['{"answer": 1}']]})
+    for name in "cotjax_Z3_1", "cotjax_Z3_x_Z2_1", "gsm8k_1":
+        (folder / f"samples_{name}.jsonl").write_text(line)
+    assert cotjax.audit(Z3, tmp_path).chains == cotjax.audit(Z3, folder).chains == 1
+    (folder / "samples_cotjax_Z3_2.jsonl").write_text(line)
+    with pytest.raises(cotjax.InputError, match="logs of 2 runs; name one of"):
+        cotjax.audit(Z3, tmp_path)
+
+
+def test_without_inspect_its_logs_name_the_extra(cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "inspect_ai.log", None)
+    (tmp_path / "run.eval").write_bytes(b"PK")
+    ran = cli("audit", "Z3", tmp_path)
+    assert ran.status == 2 and 'pip install ".[inspect]"' in ran.err

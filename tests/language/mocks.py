@@ -29,7 +29,9 @@ def adder(messages, slip=lambda state, token: 0):
 def completion(text, reason="stop", prompt_tokens=10, **more):
     choice = {"message": {"role": "assistant", "content": text, **more}, "finish_reason": reason}
     usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 1}
-    return 200, {"choices": [choice], "usage": usage}
+    usage["total_tokens"] = prompt_tokens + 1
+    body = {"id": "c", "object": "chat.completion", "created": 0, "model": "m"}
+    return 200, body | {"choices": [choice | {"index": 0}], "usage": usage}
 
 
 def rightly(body):
@@ -59,7 +61,8 @@ class _Handler(BaseHTTPRequestHandler):
         data = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
         with contextlib.suppress(OSError):  # the client may have stopped waiting
             self.send_response(status)
-            for name, value in {"Content-Length": len(data), **dict(*headers)}.items():
+            usual = {"Content-Length": len(data), "Content-Type": "application/json"}
+            for name, value in (usual | dict(*headers)).items():
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(data)

@@ -27,8 +27,8 @@ def one_wrong_entry(messages):
 def test_a_right_model_scores_1_and_the_requests_are_said_first():
     events = []
     found = ask(lambda chat: events.append(chat) or adder(chat), say=events.append)
-    assert events[0] == "Requests to <lambda>: at most 560"
-    assert len(events) - 1 == found.requests == 40 * (2 + 2 + 10)
+    assert events[0] == "Requests to <lambda>: at most 169"
+    assert len(events) - 1 == found.requests == 40 * (2 + 2) + 9
     assert [(row.mode, row.n) for row in found.rows] == [
         *itertools.product(["direct", "cot", "step"], [2, 8])
     ]
@@ -110,7 +110,7 @@ def test_a_planted_state_persists_in_a_model_that_follows_its_chain():
             1,
             0,
         )
-    assert (found.requests, {row.accuracy for row in found.rows}) == (560 + 40 + 40 * 5, {1})
+    assert (found.requests, {row.accuracy for row in found.rows}) == (169 + 40, {1})
 
 
 def test_a_model_that_ignores_its_chain_recovers_and_one_that_restarts_is_not_counted():
@@ -205,26 +205,30 @@ def test_a_new_kind_of_task_needs_only_its_examples_and_its_text():
         cotjax.ask(task, summer)
 
 
-def test_a_stopped_run_goes_on_and_asks_nothing_twice(tmp_path):
-    asked, said = [], []
+@pytest.mark.parametrize(
+    ("temperature", "requests", "left", "most"), [(1, 800, 100, 100), (0, 209, 44, 47)]
+)
+def test_a_stopped_run_goes_on_and_asks_nothing_twice(tmp_path, temperature, requests, left, most):
+    asked, said, done = [], [], requests - left
+    run = functools.partial(ask, corrupt_after=3, temperature=temperature)
 
     def model(chat):
-        if len(asked) == 700 and not said:
+        if len(asked) == done and not said:
             raise KeyboardInterrupt
         asked.append(chat)
         return one_wrong_entry(chat)
 
     with pytest.raises(KeyboardInterrupt):
-        ask(model, corrupt_after=3, out=tmp_path)
+        run(model, out=tmp_path)
     with (tmp_path / "asked.jsonl").open("a") as file:
         file.write('{"format_version": 2, "req')
-    found = ask(model, corrupt_after=3, out=tmp_path, say=said.append)
-    assert (len(asked), found.requests, found.reused) == (800, 100, 700)
-    assert said == ["Requests to model: at most 100; 700 replies are saved already"]
-    whole = ask(one_wrong_entry, corrupt_after=3)
+    found = run(model, out=tmp_path, say=said.append)
+    assert (len(asked), found.requests, found.reused) == (requests, left, done)
+    assert said == [f"Requests to model: at most {most}; {done} replies are saved already"]
+    whole = run(one_wrong_entry)
     assert (found.rows, found.planted) == (whole.rows, whole.planted)
-    assert ask(model, count=41, modes=["cot"], out=tmp_path).requests == 2
-    assert ask(model, modes=["cot"], temperature=1, out=tmp_path).requests == 80
+    assert run(model, count=41, modes=["cot"], corrupt_after=None, out=tmp_path).requests == 2
+    assert ask(model, modes=["cot"], temperature=2, out=tmp_path).requests == 80
 
 
 def test_functions_of_one_name_are_told_apart(tmp_path):
@@ -276,7 +280,7 @@ def test_a_models_text_stays_text(tmp_path):
 
     model.__name__ = text
     found = ask(model, lengths=[2], corrupt_after=1, out=tmp_path)
-    write_transcripts(found, tmp_path / "chains.csv")
+    write_transcripts([found], tmp_path / "chains.csv")
     with (tmp_path / "chains.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     assert {reply for row in rows for reply in json.loads(row["replies"])} == {text}
@@ -320,7 +324,7 @@ def test_a_checkpoint_runs_each_greedy_prompt_once_and_refuses_a_long_one(cli, t
     assert run(tmp_path / "lm").requests == 0
     write_checkpoint(tmp_path / "lm", max_position_embeddings=300, seed=1)
     assert run(tmp_path / "lm").reused == 0
-    assert found.rows[0].prompt_tokens % 320 == 0 < found.rows[0].reply_tokens <= 640
+    assert found.rows[0].prompt_tokens % 9 == 0 < found.rows[0].reply_tokens <= 18
     first = {(chain.input[0], chain.replies[0]) for chain in found.transcripts}
     assert len(first) == 3
     ran = cli("ask", "Z3", "--lm", tmp_path / "lm", "--modes", "step,cot", "--out", tmp_path / "o")

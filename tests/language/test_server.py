@@ -55,13 +55,13 @@ def test_the_command_saves_everything_but_the_key(command, cli, tmp_path):
     with serving(respond) as server:
         server.models = [{"id": "m", "root": "weights"}]
         ran = command("--endpoint", server.url, "--out", tmp_path, "--json")
-    assert (ran.status, len(server.seen)) == (0, 12)
+    assert (ran.status, len(server.seen)) == (0, 10)  # six steps take four prompts
     assert ran.err.startswith("Requests to m: at most 12\n")
     rows = ran.json["rows"]
     assert [(row["mode"], row["tokens"]) for row in rows] == [
         ("direct", 33),
         ("cot", 33),
-        ("step", 66),
+        ("step", 44),
     ]
     assert {"n", "accuracy", "interval", "step_error_rate"} < rows[0].keys()
     assert sum(row["unreadable"] for row in rows) == 1

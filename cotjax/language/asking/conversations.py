@@ -30,6 +30,7 @@ class Conversation:
         steps: how many its true chain has.
         wrong: the state to plant, if the word is to be asked again with one.
         completions: those that made `reply`, which is None until the last of them has come.
+        prompts: for each of those its prompt, if the reply is one that all chains share.
         planted: the chain's states up to and with the wrong one; `continued` is how it went on.
         refused: what a server would not take in any of the requests.
         failure: why the conversation broke off, if it did.
@@ -41,6 +42,7 @@ class Conversation:
     steps: int
     wrong: int | None
     completions: list[Completion] = field(default_factory=list)
+    prompts: list[str | None] = field(default_factory=list)
     reply: Reply | None = None
     planted: list[int] = field(default_factory=list)
     continued: Reply | None = None
@@ -52,8 +54,12 @@ class Questions:
     """What the conversations of a run have in common.
 
     Args:
+        is_greedy: the model is told to write its likeliest tokens.
         max_tokens: for the modes that are not to have the usual limit.
         after: the step after which a wrong state is planted, or 0.
+
+    Attributes:
+        step_prompts: how many distinct prompts the mode `step` has, if that is known.
     """
 
     def __init__(
@@ -64,6 +70,7 @@ class Questions:
         style: str,
         shots: int,
         temperature: float,
+        is_greedy: bool,
         max_tokens: Mapping[str, int],
         after: int,
         seed: int,
@@ -76,6 +83,7 @@ class Questions:
         self._cot = Prompter(task, style, shots, seed, chain="cot" in modes)
         self._template = template = self._direct.template
         self._step = step_question(task, template, self.reader) if "step" in modes else None
+        self._is_greedy, self.step_prompts = is_greedy, self._step and self._step.prompts
         if after and (list(modes) == ["direct"] or len(template.states) == 1):
             raise InputError("a wrong state needs the mode cot or step, and a task with two states")
 
@@ -152,9 +160,8 @@ class Questions:
         most: int,
     ) -> Asking[Completion]:
         name, limit = chain.id._replace(step=step, planted=len(chain.planted)), self._max_tokens
-        request = Request(
-            name, messages, plain, limit.get(name.mode, most), self._temperature, self._seed
-        )
+        sampling = self._temperature, self._seed, self._is_greedy and step > 0
+        request = Request(name, messages, plain, limit.get(name.mode, most), *sampling)
         said = yield request
         is_thinking = said.hit_limit and said.text.strip() and not spoken(said.text).strip()
         if is_thinking and name.mode not in limit:  # cotjax's limit is no mistake of the model's
@@ -168,6 +175,7 @@ class Questions:
         chain.refused.update(said.refused)
         if not chain.planted:
             chain.completions.append(said)
+            chain.prompts.append(request.shared_prompt if request.shares(said) else None)
         return said
 
     def _wrong_state(self, true: list[int], n: int, chain: int) -> int | None:

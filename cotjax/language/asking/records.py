@@ -19,10 +19,11 @@ class AskedRow:
             steps and for those of malformed ones.
         chance: the accuracy of always giving the commonest answer.
         predicted: the accuracy, if errors were independent and uniform at the mode's rate.
-        tokens: of all the row's prompts and replies.
+        tokens: of the row's prompts and replies. A shared one counts in the first row that has it.
         unreadable: chains with no answer that can be read. They count as wrong.
         cut_short: those of them in which the model ran out of tokens.
         malformed: chains whose steps cannot be checked; None in the mode `direct`.
+        prompts: the distinct ones, in greedy `step`. No interval rests on more trials than these.
     """
 
     mode: str
@@ -42,6 +43,7 @@ class AskedRow:
     malformed: int | None
     miscopied: int
     failed: int
+    prompts: int | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class ModeSteps:
     by_position: list[PositionErrors]
     by_transition: list[TransitionErrors]
     forecast: list[ForecastPoint]
+    prompts: int | None = None
 
 
 @dataclass(frozen=True)
@@ -155,3 +158,54 @@ class Asked(Displayed):
     planted: list[PlantedRow]
     failures: list[FailedRequest]
     transcripts: list[Transcript] = field(repr=False, metadata={"json": False})
+
+
+@dataclass(frozen=True)
+class PairedDifference:
+    """The second model's accuracy less the first's, on the same words.
+
+    Attributes:
+        n: None for all lengths together.
+        count: the words for which both have a reply. `interval` covers both outcomes for the rest.
+        only_first: the words that the first answered rightly, and the second wrongly.
+    """
+
+    first: str
+    second: str
+    mode: str
+    n: int | None
+    count: int
+    difference: float | None
+    interval: Interval
+    only_first: int
+    only_second: int
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What one model's replies took, in this run or an earlier one. The tokens are its rows'."""
+
+    model: str
+    requests: int
+    tokens: int | None
+    prompt_tokens: int | None
+    reply_tokens: int | None
+
+
+@dataclass(frozen=True)
+class AskedModels(Displayed):
+    """What `ask` returns for a list of models: each one's `Asked`, and how each pair differs.
+
+    Examples:
+        >>> def saying(answer):
+        ...     return lambda chat: answer
+        >>> task = cotjax.automaton(lambda state, token: 0, start=0, alphabet="ab")
+        >>> found = cotjax.ask(task, [saying("?"), saying("0")], modes=["direct"], lengths=[4])
+        >>> [(each.n, each.difference, each.interval[0] > 0) for each in found.differences]
+        [(4, 1.0, True)]
+    """
+
+    task: str
+    models: list[Asked]
+    differences: list[PairedDifference]
+    costs: list[Cost]

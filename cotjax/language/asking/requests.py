@@ -1,9 +1,10 @@
 """What passes between a run and the model that it asks."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from cotjax.language.chat import Message
@@ -32,6 +33,7 @@ class Request:
 
     Attributes:
         plain: the same as a question, for a server that cannot continue a message.
+        is_shared: its reply serves every chain that comes to the same prompt.
     """
 
     id: RequestId
@@ -40,6 +42,20 @@ class Request:
     max_tokens: int
     temperature: float
     seed: int
+    is_shared: bool = False
+
+    def for_any_chain(self) -> "Request":
+        """The request under which a shared reply is saved."""
+        return replace(self, id=RequestId(self.id.mode, 0, 0), seed=0)
+
+    def shares(self, reply: "Completion") -> bool:
+        """Whether this reply serves other chains. One that was sampled after all does not."""
+        return self.is_shared and "temperature" not in reply.refused
+
+    @functools.cached_property
+    def shared_prompt(self) -> str | None:
+        """What names its prompt, if the request is shared."""
+        return self.for_any_chain().key(None) if self.is_shared else None
 
     @property
     def is_continued(self) -> bool:

@@ -34,9 +34,14 @@ class SavedReplies:
     """
 
     def __init__(
-        self, model: ChatModel, file: BinaryIO | None, lines: list[Stored], source: str | None
+        self,
+        model: ChatModel,
+        name: str,
+        file: BinaryIO | None,
+        lines: list[Stored],
+        source: str | None,
     ) -> None:
-        self._model, self._file, self._source = model, file, source
+        self._model, self._name, self._file, self._source = model, name, file, source
         recorded = {line["request"] for line in lines if line["source"] is not None}
         self._unclaimed = [line for line in lines if line["request"] not in recorded]
         own = [line for line in lines if line["source"] == source]
@@ -53,7 +58,8 @@ class SavedReplies:
     def add(self, request: Request, reply: Completion) -> None:
         """Save a reply at once, from any thread."""
         if self._file is not None:
-            whose = {"request": request.key(self._model.identity), "model": self._model.name}
+            found_by = request.for_any_chain() if request.shares(reply) else request
+            whose = {"request": found_by.key(self._model.identity), "model": self._name}
             self.write(whose | request.id._asdict() | dataclasses.asdict(reply))
 
     def write(self, *lines: Stored) -> None:
@@ -70,11 +76,15 @@ class SavedReplies:
 
 @contextlib.contextmanager
 def open_replies(
-    folder: Path | None, model: ChatModel, saved_as: str | None, say: Callable[[str], None]
+    folder: Path | None,
+    model: ChatModel,
+    name: str,
+    saved_as: str | None,
+    say: Callable[[str], None],
 ) -> Iterator[SavedReplies]:
     """A folder's replies, which no other run can open meanwhile. Without one, nothing is kept."""
     if folder is None:
-        yield SavedReplies(model, None, [], None)
+        yield SavedReplies(model, name, None, [], None)
         return
     prepare_folder(folder)
     with (folder / FILE).open("a+b") as file:
@@ -82,7 +92,7 @@ def open_replies(
             lock(file)
         except OSError:
             raise InputError(f"another run is writing to {folder}; wait for it") from None
-        lines = [line for line in _read(file, folder / FILE) if line["model"] == model.name]
+        lines = [line for line in _read(file, folder / FILE) if line["model"] == name]
         sources = [line["source"] for line in lines if line["source"] is not None]
         source = saved_as or model.source(sources)
         for other, count in Counter(sources).items() if source not in sources else ():
@@ -90,7 +100,7 @@ def open_replies(
                 f"{count:,} saved replies are from another model of this name, and are not used. "
                 f"If it is the same one, add --saved-as {printable(other)}"
             )
-        saved = SavedReplies(model, file, lines, source)
+        saved = SavedReplies(model, name, file, lines, source)
         yield saved
         saved.write()
 

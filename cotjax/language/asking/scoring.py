@@ -48,9 +48,10 @@ def score_mode(
 ) -> ModeScores:
     """Score one mode's chains, at each of the lengths that `chance` lists in order."""
     mode, pooled = chains[0].id.mode, _scored(reader, chains)
-    rows = [_row(reader, [c for c in chains if c.id.n == n], chance[n]) for n in chance]
+    paid: set[str] = set()
+    rows = [_row(reader, [c for c in chains if c.id.n == n], chance[n], paid) for n in chance]
     horizon = horizon_of(model, mode, [Accuracy(r.n, r.accuracy, r.interval) for r in rows])
-    steps = _steps(mode, pooled.counts) if pooled.counts.steps else None
+    steps = _steps(mode, pooled.counts, len(paid) or None) if pooled.counts.steps else None
     with contextlib.suppress(TooManyPairsError):
         if steps and (forecast := quick_forecast(task)):
             rate, (low, high) = steps.step_error_rate, steps.interval
@@ -97,7 +98,7 @@ def score_planted(reader: ChainReader, chains: list[Conversation], after: int) -
         after,
         count,
         accuracy=scores.right / count if count else None,
-        interval=scores.accuracy.interval() if count else None,
+        interval=scores.accuracy.interval(_distinct_prompts(chains)) if count else None,
         predicted=fmean(answers[1] == answers[2]) if count else None,
         continues=fmean(continues) if continues else None,
         follows=response.follows,
@@ -118,37 +119,56 @@ def _scored(reader: ChainReader, chains: list[Conversation]) -> ChainScores:
     return scores
 
 
-def _steps(mode: str, counts: StepCounts) -> ModeSteps:
+def _distinct_prompts(chains: list[Conversation]) -> int | None:
+    """None unless the chains share their replies."""
+    return len({prompt for chain in chains for prompt in chain.prompts if prompt}) or None
+
+
+def _tokens_spent(chains: list[Conversation], paid: set[str]) -> tuple[int | None, int | None]:
+    """On prompts and on replies. A shared prompt is added to `paid`, and is free from then on."""
+    prompts, replies = [], []
+    for chain in chains:
+        for said, prompt in zip(chain.completions, chain.prompts, strict=True):
+            is_new = prompt not in paid
+            paid.update([prompt] if prompt else [])
+            prompts.append(said.prompt_tokens and said.prompt_tokens * is_new)
+            replies.append(said.reply_tokens and said.reply_tokens * is_new)
+    return total(prompts), total(replies)
+
+
+def _steps(mode: str, counts: StepCounts, prompts: int | None) -> ModeSteps:
     return ModeSteps(
         mode,
         counts.steps,
         counts.errors,
         counts.errors / counts.steps,
-        counts.error_rate.interval(),
+        counts.error_rate.interval(prompts),
         *counts.around_first_error(),
         by_position=counts.by_position(),
         by_transition=counts.by_transition(),
         forecast=[],
+        prompts=prompts,
     )
 
 
-def _row(reader: ChainReader, chains: list[Conversation], chance: float) -> AskedRow:
+def _row(
+    reader: ChainReader, chains: list[Conversation], chance: float, paid: set[str]
+) -> AskedRow:
     (mode, n, *_), scores = chains[0].id, _scored(reader, chains)
     scored, counts = [chain for chain in chains if chain.reply is not None], scores.counts
-    said = [completion for chain in chains for completion in chain.completions]
-    prompts, replies = _sum([c.prompt_tokens for c in said]), _sum([c.reply_tokens for c in said])
+    distinct, (prompts, replies) = _distinct_prompts(chains), _tokens_spent(chains, paid)
     unread = [chain for chain, answer in zip(scored, scores.answers, strict=True) if answer is None]
     return AskedRow(
         mode,
         n,
         count=len(scored),
         accuracy=scores.right / len(scored) if scored else None,
-        interval=scores.accuracy.interval(),
+        interval=scores.accuracy.interval(distinct),
         chance=chance,
         predicted=None,
         step_error_rate=counts.errors / counts.steps if counts.steps else None,
-        step_interval=counts.error_rate.interval() if counts.steps else None,
-        tokens=_sum([prompts, replies]),
+        step_interval=counts.error_rate.interval(distinct) if counts.steps else None,
+        tokens=total([prompts, replies]),
         prompt_tokens=prompts,
         reply_tokens=replies,
         unreadable=len(unread),
@@ -156,10 +176,12 @@ def _row(reader: ChainReader, chains: list[Conversation], chance: float) -> Aske
         malformed=None if mode == "direct" else len(scores.malformed),
         miscopied=len(scores.miscopied),
         failed=len(chains) - len(scored),
+        prompts=distinct,
     )
 
 
-def _sum(counts: Sequence[int | None]) -> int | None:
+def total(counts: Sequence[int | None]) -> int | None:
+    """None if any of the counts is unknown."""
     return None if None in counts else sum(count or 0 for count in counts)
 
 

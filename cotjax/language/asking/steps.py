@@ -35,6 +35,10 @@ class StepQuestion(ABC):
     task: Automaton
     longest: int
 
+    @property
+    def prompts(self) -> int:
+        return len(self.task.rule.targets)
+
     @abstractmethod
     def chats(self, state: int, token: int) -> tuple[Sequence[Message], Sequence[Message]]:
         """The chat, and the same with no reply begun."""
@@ -65,6 +69,8 @@ class StepQuestion(ABC):
 
 class WorkedSteps:
     """A request for each line of a task's working, with the statement and that line's question."""
+
+    prompts = None
 
     def __init__(self, reader: WorkingReader) -> None:
         self.reader = reader

@@ -106,7 +106,7 @@ def test_ask_puts_one_column_at_a_time(tmp_path):
     assert direct.accuracy == 1 > step.accuracy > 0
     assert [each.state for each in found.modes[0].by_transition] == ["What is 1 + 1 + 1 in binary?"]
     assert (found.planted[0].count, found.planted[0].predicted) == (20, 0)
-    write_transcripts(found, tmp_path / "chains.csv")
+    write_transcripts([found], tmp_path / "chains.csv")
     assert re.search(r'step,12,1,"\[""[01]+ \+ [01]+""', (tmp_path / "chains.csv").read_text())
     assert "step" in str(found) and cotjax.plot(found).axes
 

@@ -1,0 +1,1 @@
+"""A file for each outside tool that evaluates or trains language models."""
