@@ -64,11 +64,22 @@ class ClusteredShare:
         n, least, most = self._clusters.get(cluster, (0, 0, 0))
         self._clusters[cluster] = n + trials, least + hits, most + hits + unknown
 
+    def add_each(self, clusters: Sequence[Hashable], trials: int, hits: int = 0) -> None:
+        """`add` to each of many clusters, which is quick if they are all new."""
+        new = dict.fromkeys(clusters, (trials, hits, hits))
+        if len(new) == len(clusters) and self._clusters.keys().isdisjoint(clusters):
+            self._clusters |= new
+        else:
+            for cluster in clusters:
+                self.add(cluster, trials, hits)
+
     def interval(self, most: int | None = None) -> tuple[float, float]:
         """At 95%, whichever way the unknown trials went. There must have been a trial."""
-        low, _ = clustered_interval(Counter((n, k) for n, k, _ in self._clusters.values()), most)
-        _, high = clustered_interval(Counter((n, k) for n, _, k in self._clusters.values()), most)
-        return low, high
+        lows, highs = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
+        for (trials, least, greatest), count in sorted(Counter(self._clusters.values()).items()):
+            lows[trials, least] += count
+            highs[trials, greatest] += count
+        return clustered_interval(lows, most)[0], clustered_interval(highs, most)[1]
 
 
 def paired_interval(

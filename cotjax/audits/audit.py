@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cotjax.audits.bare_chains import without_bare_chains
 from cotjax.audits.grading import require_same_task
 from cotjax.audits.matching import PromptIndex, UnusedRecord
 from cotjax.audits.records import RecordSource, Rows, records_in
@@ -170,7 +171,7 @@ def _scored(
 
     numbered, unused = index.match(read) if index else (enumerate(read(), start=1), [])
     scores = ChainScores(reader)
-    for number, reply in numbered:
+    for number, reply in without_bare_chains(numbered, scores):
         if reply.problem:
             try:
                 require_same_task(reader, task, reply.problem)

@@ -21,7 +21,7 @@ _THINKING = re.compile(
     rf"(?P<begins><{_TAG}>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>"
     r"|<\|channel\|?>(?:analysis|thought)|(?-i:\Aanalysis(?=[A-Z])))"
     rf"|</{_TAG}>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>|<channel\|>"
-    r"|<\|channel\|>final.{0,40}?<\|message\|>|assistantfinal",
+    r"|<\|channel\|>final.{0,40}?<\|message\|>|(?-i:assistantfinal)",
     re.IGNORECASE,
 )
 _END_OF_TURN = "<|return|>"
@@ -82,7 +82,7 @@ def spoken(text: str) -> str:
 
 def _without_thinking(text: str) -> tuple[str, int, bool]:
     """What follows the last finished thought, where that begins, and whether another follows."""
-    if not ("<" in text or "◁" in text or _has_plain_mark(text.lower())):  # far quicker
+    if not _may_think(text):
         return text, 0, False
     start, end = 0, None
     for mark in _THINKING.finditer(text):
@@ -93,8 +93,10 @@ def _without_thinking(text: str) -> tuple[str, int, bool]:
     return text[start:end].partition(_END_OF_TURN)[0], start, end is not None
 
 
-def _has_plain_mark(text: str) -> bool:
-    return "think]" in text or "assistantfinal" in text or text.startswith("analysis")
+def _may_think(text: str) -> bool:
+    """True wherever `_THINKING` matches, and far quicker."""
+    has_tag = "<" in text or "◁" in text or "k]" in text or "K]" in text
+    return has_tag or "assistantfinal" in text or text.startswith("analysis")
 
 
 def located_block(

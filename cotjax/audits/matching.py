@@ -156,7 +156,7 @@ class PromptIndex:
             if number in chains:
                 question = self.questions[index := chains[number] % size]
                 reply.id, reply.asked, reply.position = question.id, question.asked, index
-                reply.prompt = reply.prompt or question.prompt
+                reply.prompt, reply.is_bare = reply.prompt or question.prompt, False
                 yield chains[number] + 1, reply
 
 

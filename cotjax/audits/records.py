@@ -96,10 +96,22 @@ def _json(path: Path) -> Iterator[Record | TextRecord]:
     name = str(path)
     with open_text(path) as file:
         for number, text in enumerate(file, start=1):
-            if _may_span(line := text.strip()):
+            if (fields := _plain_object(text)) is not None:
+                yield Record(f"{name}, line {number}", fields)
+            elif _may_span(line := text.strip()):
                 yield from _spanning_lines(name, f"{text}{file.read()}\n", number)
             else:
                 yield from _line(f"{name}, line {number}", line)
+
+
+def _plain_object(line: str) -> dict[str, Any] | None:
+    """The usual line: one row, and nothing else."""
+    try:
+        value, end = _DECODER.raw_decode(line)
+    except (ValueError, RecursionError):
+        return None
+    is_row = type(value) is dict and "samples" not in value
+    return value if is_row and line[end:] in ("\n", "") else None
 
 
 def _may_span(line: str) -> bool:

@@ -35,6 +35,7 @@ class Reply:
         flaw: why there is no chain.
         key_sign: a field which suggests that the chain is the answer key, and not the model's.
         problem: the row of `problems` that it answers, if its record holds that.
+        is_bare: its record is its chain and nothing more, with a list as the input.
     """
 
     place: str
@@ -50,6 +51,7 @@ class Reply:
     is_missing: bool = False
     key_sign: str | None = None
     problem: dict[str, Any] | None = None
+    is_bare: bool = False
 
     def block(self) -> dict[str, Any]:
         """Its chain as far as that shows without the word asked; empty if there is none."""
@@ -69,6 +71,8 @@ def read_replies(source: RecordSource, has_texts: bool) -> Iterator[Reply]:
     for record in source.read():
         if isinstance(record, TextRecord):
             yield _with_text(Reply(record.place), record.text, {})
+        elif not has_texts and _is_only_a_chain(record.fields):
+            yield Reply(record.place, chain=record.fields, is_bare=True)
         elif record.flaw:
             yield Reply(record.place, flaw=record.flaw)
         elif "resps" in record.fields and "doc_id" in record.fields:
@@ -79,13 +83,17 @@ def read_replies(source: RecordSource, has_texts: bool) -> Iterator[Reply]:
                 yield from _from_harness(record)
         elif has_texts:
             yield from _from_row(record)
-        elif record.fields.keys() <= BLOCK_KEYS and type(record.fields.get("input")) is list:
-            chain = chain_in(record.fields)  # the commonest row, with nothing else to look for
-            yield Reply(record.place, chain=chain) if chain else _bare(record)
         elif _texts(record.fields):
             raise HoldsTextsError
         else:
             yield _bare(record)
+
+
+def _is_only_a_chain(fields: dict[str, Any]) -> bool:
+    """The commonest row, in which there is nothing else to look for."""
+    return (
+        "states" in fields and BLOCK_KEYS.issuperset(fields) and type(fields.get("input")) is list
+    )
 
 
 def question_in(record: Record) -> Reply:

@@ -10,9 +10,10 @@ from cotjax.audits.replies import Reply
 from cotjax.audits.step_errors import StepCounts
 from cotjax.confidence import ClusteredShare
 from cotjax.errors import InputError, printable
+from cotjax.tasks.task import Ints
 from cotjax.tasks.text import EMPTY, UNREADABLE, ChainReader, Followed, Row
 
-_RARE_BITS = 10  # a word that is one of so many seldom comes twice by chance
+_RARE_BITS = 10
 _NO_CHAIN = Followed([], [], None)  # where the word that was asked is unknown
 
 
@@ -53,29 +54,46 @@ class ChainScores:
 
     def add(self, reply: Reply, number: int | None = None) -> None:
         """Count one reply, as the chain of this number or else as the next."""
-        self.numbers.append(number or len(self.numbers) + 1)
-        self.ids.append(reply.id and printable(reply.id))
+        number = number or len(self.numbers) + 1
         self.key_sign = self.key_sign or reply.key_sign
         try:
             word = self._word(reply)
         except UNREADABLE_ERRORS as error:
             # A damaged record of what was asked says nothing about the model.
-            self._count(reply, reply.id or len(self.ids), Checked(_NO_CHAIN, flaw=str(error)))
+            self.add_checked(reply, number, reply.id or number, Checked(_NO_CHAIN, flaw=str(error)))
             return
         try:
-            checked = check_block(self.reader, word, self._block(reply, word))
+            checked = check_block(self.reader, word, self._block(reply, number, word))
         except UNREADABLE_ERRORS as error:
             checked = Checked(self.reader.follow(word), flaw=str(error))
-        self._count(reply, self._cluster(reply, word), checked)
+        self.add_checked(reply, number, self._cluster(reply, number, word), checked)
 
-    def _count(self, reply: Reply, cluster: Hashable, checked: Checked) -> None:
+    def add_right(
+        self, entries: Ints, numbers: list[int], clusters: list[int], answers: list[int]
+    ) -> None:
+        """Count chains of one length that have no id and no flaw. `entries` has a row for each."""
+        count, length = entries.shape
+        self.numbers += numbers
+        self.ids += [None] * count
+        self.first_errors += [None] * count
+        self.answers += answers
+        self.are_right += [True] * count
+        self.right, self.readable = self.right + count, self.readable or count > 0
+        self.counts.add_right(entries)
+        self.accuracy.add_each(clusters, 1, 1)
+        self.counts.error_rate.add_each(clusters, length)
+
+    def add_checked(self, reply: Reply, number: int, cluster: Hashable, checked: Checked) -> None:
+        """Count a reply whose verdict is known."""
+        self.numbers.append(number)
+        self.ids.append(reply.id and printable(reply.id))
         true, answer, written, followed, flaw = checked
         if written is None or followed is None:
             self.first_errors.append(None)
             self.counts.error_rate.add(cluster, len(true.due), unknown=len(true.due))
-            self._list(self.malformed, reply, reply.flaw or str(flaw))
+            self.malformed.append(_listed(reply, number, reply.flaw or str(flaw)))
             if reply.is_missing:
-                self._list(self.missing, reply, reply.flaw or str(flaw))
+                self.missing.append(_listed(reply, number, reply.flaw or str(flaw)))
         else:
             self.first_errors.append(self.counts.add(written, followed, true.due, cluster))
             self.unfaithful += answer not in (followed.answer, EMPTY)
@@ -96,7 +114,7 @@ class ChainScores:
             raise InputError('it has no key "input"; name its prompts with --prompts')
         return self.reader.word(block["input"])
 
-    def _block(self, reply: Reply, word: list[int]) -> Row:
+    def _block(self, reply: Reply, number: int, word: list[int]) -> Row:
         if reply.flaw:
             raise InputError(reply.flaw)
         block, prompt = reply.chain, reply.prompt
@@ -104,19 +122,27 @@ class ChainScores:
             block, _ = located_block(*reply.text, Question(self.reader, word, prompt))
         copy = None if reply.asked is None else block.get("input")
         if copy is not None and not self.reader.is_copy(copy, word):
-            self._list(self.miscopied, reply, f"it gives the input as {copy!r}")
+            self.miscopied.append(_listed(reply, number, f"it gives the input as {copy!r}"))
         if prompt and (name := self.reader.untaught(block, prompt)):
-            self._list(self.renamed, reply, f"it writes {name!r}, which its prompt does not teach")
+            self.renamed.append(
+                _listed(reply, number, f"it writes {name!r}, which its prompt does not teach")
+            )
         return block
 
-    def _cluster(self, reply: Reply, word: list[int]) -> Hashable:
+    def _cluster(self, reply: Reply, number: int, word: list[int]) -> Hashable:
         """What the replies to one prompt share, since a model may well repeat its mistakes."""
-        if len(word) * math.log2(len(self.reader.tokens)) < _RARE_BITS:
+        if not is_rare(self.reader, len(word)):
             if reply.id is not None or reply.position is not None:
                 return reply.id, reply.position
             if reply.epoch is None:
-                return len(self.ids) - reply.sample  # the number of its record's first chain
+                return number - reply.sample  # the number of its record's first chain
         return hash(tuple(word))
 
-    def _list(self, chains: list[ListedChain], reply: Reply, reason: str) -> None:
-        chains.append(ListedChain(self.numbers[-1], reply.place, printable(reason), self.ids[-1]))
+
+def _listed(reply: Reply, number: int, reason: str) -> ListedChain:
+    return ListedChain(number, reply.place, printable(reason), reply.id and printable(reply.id))
+
+
+def is_rare(reader: ChainReader, length: int) -> bool:
+    """Whether a word of this length seldom comes twice by chance."""
+    return length * math.log2(len(reader.tokens)) >= _RARE_BITS

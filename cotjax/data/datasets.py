@@ -30,7 +30,7 @@ _TITLE_LINES = 50
 _LONGEST_CELL = 2**31 - 1
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Record:
     """One row, as its file spells it.
 

@@ -1,6 +1,7 @@
 """Open text as people really save it."""
 
 import contextlib
+import itertools
 import math
 import unicodedata
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from cotjax.errors import InputError
 
 MAX_MACHINE_BYTES = 64 << 20
 
+_BLOCK_BYTES = 1 << 20
 _ENCODINGS = ["utf_8", "cp1252", *(f"utf_{n}{end}" for n in (16, 32) for end in ("", "_le", "_be"))]
 
 
@@ -46,10 +48,22 @@ def read_text(path: Path) -> str:
 
 def _encoding(path: Path) -> str:
     # Its threshold and ranking are made for prose, and take a short table of symbols for UTF-16.
-    readings = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=math.inf)
+    readings = charset_normalizer.from_bytes(
+        _sample(path), cp_isolation=_ENCODINGS, threshold=math.inf
+    )
     if not readings:
         raise UnicodeError
     return max(readings, key=_line_breaks).encoding.replace("utf_8", "utf_8_sig")
+
+
+def _sample(path: Path) -> bytes:
+    """The first block that is more than ASCII, since a file may be far larger than memory."""
+    with path.open("rb") as file:
+        blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
+        block = next((each for each in blocks if not each.isascii() or b"\0" in each), b"")
+        # In each of the encodings, a character ends where four bytes of ASCII do.
+        ends: Iterator[bytes] = iter(lambda: file.read(4), b"")
+        return b"".join([block, *itertools.takewhile(lambda end: not bytes(end).isascii(), ends)])
 
 
 def _line_breaks(reading: charset_normalizer.CharsetMatch) -> tuple[int, bool]:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from cotjax.tasks.spelling import split_symbols, symbol_name
@@ -15,6 +16,9 @@ class Names:
     """The ids of a task's tokens, states or answers, by its own names or by those of a prompt.
 
     In S3, "bac", "b a c" and ["blue", "red", "green"] are all the state "2".
+
+    Attributes:
+        exact: the names as the task or a prompt spells them.
     """
 
     def __init__(self, own: Mapping[str, int], in_prompts: Iterable[tuple[str, int]]) -> None:
@@ -23,8 +27,8 @@ class Names:
         self._in_prompts = {_pieces(name): index for name, index in taught.items()}
         alike = Counter(map(_respaced, own))
         self._respaced = {_respaced(n): i for n, i in own.items() if alike[_respaced(n)] == 1}
-        self._exact = {name: self.id(name) for name in taught} | dict(own)
-        self._digits = {name: index for name, index in self._exact.items() if name.isdecimal()}
+        self.exact = {name: self.id(name) for name in taught} | dict(own)
+        self._digits = {name: index for name, index in self.exact.items() if name.isdecimal()}
 
     def id(self, item: Any) -> int:
         """-1 for a name that is none of these."""
@@ -37,13 +41,18 @@ class Names:
         items = value if isinstance(value, list) else symbols_in(value, self.own)
         # Nearly always each item is spelt as it was taught, or is a number without its quotes.
         try:
-            return list(map(self._exact.__getitem__, items))
+            return looked_up(self.exact, items)
         except (KeyError, TypeError):
             pass
         try:
-            return list(map(self._digits.__getitem__, map(str, items)))
+            return looked_up(self._digits, list(map(str, items)))
         except KeyError:
             return list(map(self.id, items))
+
+
+def looked_up(table: Mapping[Any, int] | Sequence[int], keys: Sequence[Any]) -> list[int]:
+    """`[table[key] for key in keys]`, in half the time. Audits spend much of theirs here."""
+    return list(itemgetter(*keys)(table)) if len(keys) > 1 else [table[key] for key in keys]
 
 
 def _respaced(name: str) -> str:

@@ -3,7 +3,10 @@
 import functools
 import json
 import pickle
+import random
 import re
+import tracemalloc
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -181,3 +184,36 @@ def test_rewards_take_chats_and_go_to_other_processes():
     completions = [rows[0]["completion"], [{"role": "assistant", "content": None}]]
     assert reward(prompts=[row["prompt"] for row in rows], completions=completions) == [1, 0]
     assert reward.__name__ == "step_reward"
+
+
+@pytest.mark.parametrize("name", ["S3", "dyck:2,3", "flip-flop"])
+def test_bare_chains_counted_in_blocks_give_the_audit_of_replies(name, monkeypatch):
+    monkeypatch.setattr("cotjax.audits.bare_chains._BLOCK_STEPS", 100)
+    task, rng = cotjax.load_task(name), random.Random(0)
+    blocks = [json.loads(row["solution"]) for row in cotjax.problems(task, [1, 2, 12], 60)]
+    for block in rng.sample(blocks, 90):
+        part = rng.choice(["input", "states", "states", "answer", "length", "none"])
+        if part == "answer":
+            block[part] = rng.choice(blocks)["states"][0] if rng.random() < 0.5 else None
+        elif part in ("length", "none"):
+            block["states"].append("?") if part == "length" else block.pop("answer")
+        else:
+            block[part][rng.randrange(len(block[part]))] = rng.choice(rng.choice(blocks)[part])
+    bare = cotjax.audit(task, blocks * 2)
+    one_by_one = cotjax.audit(task, [{"reply": json.dumps(block)} for block in blocks] * 2)
+    assert 0 < bare.accuracy < 1 and bare.errors
+    assert bare.predicted_accuracy == pytest.approx(one_by_one.predicted_accuracy)
+    assert replace(bare, predicted_accuracy=0) == replace(one_by_one, predicted_accuracy=0)
+
+
+def test_an_audits_memory_does_not_grow_with_the_replies(tmp_path):
+    rows, path = cotjax.problems(Z5, 8, 400), tmp_path / "replies.jsonl"
+    lines = ({"id": row["id"], "reply": "Só. " * 25_000 + row["solution"]} for row in rows)
+    path.write_text("".join(f"{json.dumps(line, ensure_ascii=False)}\n" for line in lines), "utf-8")
+    cotjax.audit(Z5, [rows[0] | {"reply": rows[0]["solution"]}])  # which imports SciPy
+    tracemalloc.start()
+    try:
+        assert cotjax.audit(Z5, path, prompts=rows).accuracy == 1
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 3
+    finally:
+        tracemalloc.stop()

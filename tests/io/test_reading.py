@@ -1,6 +1,7 @@
 import pytest
 
 import cotjax
+from cotjax.io import reading
 from cotjax.io.reading import read_text
 
 WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
@@ -30,3 +31,15 @@ def test_damaged_text_is_refused(tmp_path):
     (tmp_path / "file").write_bytes(b"a" * 70_000 + b"\x81")
     with pytest.raises(cotjax.InputError, match="damaged"):
         read_text(tmp_path / "file")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("shift", range(4))
+def test_a_long_file_is_read_whole_wherever_its_first_accent_is(
+    tmp_path, monkeypatch, encoding, shift
+):
+    monkeypatch.setattr(reading, "_BLOCK_BYTES", 256)
+    wide = "é€" if encoding == "cp1252" else "é€\N{GRINNING FACE}"
+    text = "a b\n" * 120 + " " * shift + f"{wide * 30}\n" * 5
+    (tmp_path / "long.txt").write_bytes(text.encode(encoding))
+    assert reading.read_text(tmp_path / "long.txt") == text

@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import itertools
+import operator
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +14,7 @@ import numpy as np
 from cotjax.errors import InputError, listing
 from cotjax.tasks.automata.automaton import Automaton, Label
 from cotjax.tasks.automata.templates import renaming_templates
-from cotjax.tasks.names import Names, symbols_in
+from cotjax.tasks.names import Names, looked_up, symbols_in
 from cotjax.tasks.spelling import symbol_name
 from cotjax.tasks.task import Ints
 from cotjax.tasks.text import EMPTY, UNREADABLE, ChainReader, Followed, Row
@@ -101,7 +103,7 @@ class WordReader(ChainReader):
         return states if states and len(states) == length else super().chain(fields, length)
 
     def answer(self, fields: Row, length: int) -> int | None:
-        if type(name := fields.get("answer")) is str and name in self._taught_answers:
+        if type(name := fields.get("answer")) in (str, int) and name in self._taught_answers:
             return self._taught_answers[name]
         if "answer" in fields and fields["answer"] in (None, ""):
             # A null can be an answer: a Mealy machine gives it to the empty word.
@@ -114,32 +116,31 @@ class WordReader(ChainReader):
             return UNREADABLE
 
     def follow(self, word: Sequence[int], written: Sequence[int] = ()) -> Followed:
-        task, rows = self.task, self._row_after
-        entry = -1  # the last of `rows` is the start's
-        if not written:
-            entries = [entry := rows[entry] + token for token in word]
-        elif len(written) == len(word) and -1 not in written:
-            width, before = len(task.tokens), [self._start, *written]
-            entries = [state * width + token for state, token in zip(before, word, strict=False)]
-        else:
-            given = itertools.chain([-1], written, itertools.repeat(-1))
-            entries = [
-                entry := token + (rows[entry] if state < 0 else state * len(task.tokens))
-                for state, token in zip(given, word, strict=False)
-            ]
-        due = list(map(self._next_state.__getitem__, entries))
-        # A Mealy machine's last output is decided by the state before the last.
-        is_mealy = task.kind == "mealy"
-        if -1 in written[max(0, len(due) - 1 - is_mealy) : len(due) - is_mealy]:
-            return Followed(due, entries, None)
-        if not due:
+        task, n = self.task, len(word)
+        entries = self._entries(word, written)
+        due = looked_up(self._next_state, entries)
+        if not n:
             return Followed(due, entries, self.answer_of[task.start])
-        if is_mealy:
-            return Followed(due, entries, self.answer_of[task.rule.table.flat[entries[-1]]])
-        is_written = len(written) >= len(due)
-        return Followed(
-            due, entries, self.answer_of[written[len(due) - 1] if is_written else due[-1]]
-        )
+        # A Mealy machine's last output is decided by the state before the last.
+        deciding = n - 1 - (task.kind == "mealy")
+        state = written[deciding] if 0 <= deciding < len(written) else due[-1]
+        if state < 0:
+            return Followed(due, entries, None)
+        last = task.rule.table.flat[entries[-1]] if task.kind == "mealy" else state
+        return Followed(due, entries, self.answer_of[last])
+
+    def _entries(self, word: Sequence[int], written: Sequence[int]) -> list[int]:
+        """The first two cases are the third, made quick."""
+        row_of, row_after, entry = self._row_of, self._row_after, -1  # the last row is the start's
+        if not written:
+            return [entry := row_after[entry] + token for token in word]
+        if len(written) == len(word) and -1 not in written:
+            return list(map(operator.add, looked_up(row_of, [self._start, *written]), word))
+        before = itertools.chain([-1], written, itertools.repeat(-1))
+        return [
+            entry := token + (row_after[entry] if state < 0 else row_of[state])
+            for state, token in zip(before, word, strict=False)
+        ]
 
     def entry_names(self, entry: int) -> tuple[str, str]:
         state, token = divmod(entry, len(self.task.tokens))
@@ -158,14 +159,20 @@ class WordReader(ChainReader):
         return self.task.state_of[self.task.rule.table].ravel().tolist()
 
     @functools.cached_property
-    def _row_after(self) -> list[int]:
-        """For each entry, the first entry of the state that it leads to."""
-        return [state * len(self.task.tokens) for state in [*self._next_state, self._start]]
+    def _row_of(self) -> list[int]:
+        """The first entry of each state."""
+        return list(range(0, self.task.rule.table.size, len(self.task.tokens)))
 
     @functools.cached_property
-    def _taught_answers(self) -> dict[str, int]:
-        names = itertools.chain(self.answer_ids, *(each.answers for each in self.templates))
-        return {name: self._answer(name) for name in names if name}
+    def _row_after(self) -> list[int]:
+        """For each entry, the first entry of the state that it leads to."""
+        return looked_up(self._row_of, [*self._next_state, self._start])
+
+    @functools.cached_property
+    def _taught_answers(self) -> dict[Any, int]:
+        names = [*self.answer_ids, *(name for each in self.templates for name in each.answers)]
+        numbers = [int(name) for name in self.answer_ids if re.fullmatch("0|[1-9][0-9]{0,9}", name)]
+        return {name: self._answer(name) for name in [*names, *numbers] if name != ""}
 
     @functools.cached_property
     def _answers_after_a_step(self) -> set[Label]:
