@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+from cotjax.cli import command_of, execute
+from cotjax.cli.arguments import parser
 from cotjax.stopping import stop_on_signals
 
 
@@ -14,18 +16,22 @@ def main() -> int:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
     gc.disable()  # what the imports make lives to the end, and need never be searched for garbage
-    from cotjax.cli import main as run_command
+    arguments = parser().parse_args()
+    command_of(arguments)
+    gc.freeze()
+    gc.enable()
+    if "jax" not in sys.modules:
+        return execute(arguments)
+
     from cotjax.cli.cache import cached_compilations
     from cotjax.hlo.platforms import Platform, skip_absent_hardware
 
-    gc.freeze()
-    gc.enable()
     skip_absent_hardware()
     # `span` reads the program that XLA usually makes.
-    if Platform("cuda").has_compiler and sys.argv[1:2] != ["span"]:
+    if Platform("cuda").has_compiler and arguments.command != "span":
         ask_for_determinism()
     with cached_compilations():
-        return run_command()
+        return execute(arguments)
 
 
 def ask_for_determinism() -> None:

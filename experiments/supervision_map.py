@@ -12,9 +12,9 @@ import jax
 import numpy as np
 
 import cotjax
+from cotjax.choices import SUPERVISIONS
 from cotjax.reports.marks import line_style
 from cotjax.reports.tables import table
-from cotjax.training.rewards import SUPERVISIONS
 
 REGEX = "regex:(a|b)*abb"
 TASKS = REGEX, "parity", "Z5", "S3", "A4", "A5"

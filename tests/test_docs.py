@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import cotjax
-from cotjax.cli import _parser
+from cotjax.cli.arguments import parser
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
@@ -54,7 +54,7 @@ def smaller(command):
 
 
 def is_only_parsed(command):
-    needs_a_compiler = getattr(_parser().parse_args(command), "platform", None) not in (None, "cpu")
+    needs_a_compiler = getattr(parser().parse_args(command), "platform", None) not in (None, "cpu")
     return needs_a_compiler or "--lm" in command or command[0] in WHOLE_EXPERIMENTS
 
 
@@ -64,7 +64,7 @@ def test_links_lead_to_files_and_commands_parse(page):
         assert (page.parent / link).exists(), link
     for block in blocks(page):
         for command in commands(*block):
-            assert _parser().parse_args(command).command == command[0]
+            assert parser().parse_args(command).command == command[0]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
-"""List the sequence models that have names."""
+"""`cotjax architectures`: from its arguments to its outcome."""
 
 import argparse
 
-from cotjax.cli import console
+from cotjax.cli.outcome import Outcome
 from cotjax.reports.tables import table
 from cotjax.sequence.architectures.registry import FAMILIES
 
@@ -12,11 +12,7 @@ _NOTES = (
 )
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    """It has no arguments of its own."""
-
-
-def run(arguments: argparse.Namespace) -> console.Outcome:
+def run(arguments: argparse.Namespace) -> Outcome:
     entries = [
         {"name": name, "span": f.span, "description": f.description, "options": f.options}
         for name, f in FAMILIES.items()
@@ -26,4 +22,4 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
         for name, f in FAMILIES.items()
     ]
     text = table(["name", "span", "description", "also takes"], rows, text_columns=4)
-    return console.Outcome({"architectures": entries}, f"{text}\n\n{_NOTES}")
+    return Outcome({"architectures": entries}, f"{text}\n\n{_NOTES}")

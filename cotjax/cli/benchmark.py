@@ -1,40 +1,16 @@
-"""Run a standard benchmark of length generalisation on any architecture."""
+"""`cotjax benchmark`: from its arguments to its outcome."""
 
 import argparse
 import dataclasses
-from pathlib import Path
 
-from cotjax.cli import console, options
+from cotjax.cli import console
+from cotjax.cli.outcome import Outcome
 from cotjax.reports.benchmark import benchmark_text
-from cotjax.studies.benchmark import PROTOCOL_MODE, benchmark
-from cotjax.studies.benchmark_protocols import PROTOCOLS, BenchmarkSettings
+from cotjax.studies.benchmark import benchmark
+from cotjax.studies.benchmark_protocols import BenchmarkSettings
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("name", choices=list(PROTOCOLS), help="Delétang et al.'s 15 tasks, or FLaRe's 18 languages")
-    add("--tasks", type=options.names, metavar="T,T", help="default: all")
-    add("--arch", type=options.names, default=["lstm"], metavar="A,A", help="default: lstm")
-    add(
-        "--modes",
-        type=options.names,
-        default=[PROTOCOL_MODE],
-        metavar="M,M",
-        help=f"default: {PROTOCOL_MODE}",
-    )
-    add("--data", type=Path, metavar="DIR", help="FLaRe's data, with a folder for each language")
-    add = parser.add_argument_group(
-        "sizes", "Each is the protocol's unless you give it."
-    ).add_argument
-    for size in "steps", "seeds", "batch", "width", "layers", "count":
-        add(f"--{size}", type=options.number(1), metavar="N")
-    add("--learning-rates", type=lambda text: tuple(map(float, text.split(","))), metavar="R,R")
-    add("--test-lengths", type=options.numbers(1), metavar="N,N")
-    options.add_seed(parser, "the first seed")
-    options.add_results_folder(parser, "save results.json, and checkpoints to resume from")
-
-
-def run(arguments: argparse.Namespace) -> console.Outcome:
+def run(arguments: argparse.Namespace) -> Outcome:
     sizes = {
         each.name: getattr(arguments, each.name) for each in dataclasses.fields(BenchmarkSettings)
     }
@@ -50,4 +26,4 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
         track=console.track,
     )
     passed = all(None not in row.by_seed for row in found.rows)
-    return console.Outcome(found, benchmark_text(found), passed=passed)
+    return Outcome(found, benchmark_text(found), passed=passed)

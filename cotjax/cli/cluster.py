@@ -9,29 +9,12 @@ from collections.abc import Iterator
 
 import jax
 
-from cotjax.cli import options
 from cotjax.errors import InputError, printable
 from cotjax.stopping import stop
 from cotjax.sweeps.devices import LostProcessError, from_first_process
 
 _SECONDS_TO_LEAVE = 10
 _KEPT = "finished chunks are kept, and the same command resumes"
-
-
-def add_cluster(parser: argparse.ArgumentParser) -> None:
-    """The arguments that `joined` reads."""
-    add, number = parser.add_argument_group("several hosts").add_argument, options.number
-    add("--distributed", action="store_true", help="join a job that Slurm or the like launched")
-    add("--coordinator", metavar="HOST:PORT", help="by hand: where process 0 listens")
-    add("--processes", type=number(1), metavar="N", help="by hand: how many there are")
-    add("--process-id", type=number(0), metavar="I", help="by hand: which this is, from 0")
-    add(
-        "--join-timeout",
-        type=number(1, 86_400),
-        default=30,
-        metavar="SECONDS",
-        help="how long to wait for the other processes; default: 30",
-    )
 
 
 @contextlib.contextmanager

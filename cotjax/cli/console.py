@@ -1,4 +1,4 @@
-"""What a command hands back, and how it talks on stderr meanwhile."""
+"""How a command talks on stderr while it works, and where it saves its results."""
 
 import argparse
 import contextlib
@@ -7,7 +7,6 @@ import importlib.util
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +16,6 @@ from cotjax.reports.canvas import can_draw
 
 _SECONDS_BETWEEN_LINES = 5.0
 _Writer = Callable[[Path], None]  # of files, into the folder that it is given
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A command's result, as a record for `--json` and as text, and the files still to write."""
-
-    record: Any
-    text: str
-    passed: bool = True
-    save: Callable[[], None] = lambda: None
 
 
 def say(message: str) -> None:

@@ -1,12 +1,13 @@
-"""Predict and simulate a noisy chain, and price the guards that protect it."""
+"""`cotjax faults`: from its arguments to its outcome."""
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from cotjax.choices import MAX_LEAD, MAX_VOTES
 from cotjax.cli import console, options
-from cotjax.cli.language_step import add_language_step, load_table
+from cotjax.cli.language_step import load_table
+from cotjax.cli.outcome import Outcome
 from cotjax.cli.train import trained
 from cotjax.errors import InputError, positive, probability
 from cotjax.faults.verdict import in_own_symbols, judge
@@ -15,31 +16,12 @@ from cotjax.reports.fragility import draw_fragility, fragility_text, guard_text,
 from cotjax.reports.language_table import entries_text
 from cotjax.reports.machine_text import verdict_text
 from cotjax.step.checkpoints import load_step
-from cotjax.step.guards import MAX_LEAD, MAX_RETRIES, MAX_VOTES, Guard
+from cotjax.step.guards import Guard
 from cotjax.studies.fragility import Fragility, check_simulation, fragility
 from cotjax.studies.guard_search import cheapest_guard, unguarded
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    options.add_task(parser)
-    options.add_length(parser)
-    add = parser.add_argument
-    add("--error-rate", type=float, metavar="E", help="the chance that a draw is uniformly wrong")
-    add("--temperature", type=float, metavar="T", help="sample the model instead of its argmax")
-    add("--votes", type=options.number(1, MAX_VOTES), metavar="K", help="draws at each step")
-    add("--lead", type=options.number(1, MAX_LEAD), metavar="K", help="draw until one leads by K")
-    add("--verifier", type=float, metavar="RECALL", help="the chance that a wrong draw is caught")
-    add("--retries", type=options.number(0, MAX_RETRIES), metavar="R", help="the most redraws")
-    add("--chains", type=options.number(1, MAX_VOTES), metavar="M", help="whole chains that vote")
-    add("--target", type=float, metavar="A", help="find the cheapest guard for this accuracy")
-    add("--model", type=Path, metavar="FILE", help="a step checkpoint; default: an exact step")
-    add_language_step(parser)
-    add("--count", type=options.number(1), metavar="K", help="instances to simulate")
-    options.add_seed(parser)
-    options.add_results_folder(parser)
-
-
-def run(arguments: argparse.Namespace) -> console.Outcome:
+def run(arguments: argparse.Namespace) -> Outcome:
     _refuse_bad_options(arguments)
     check_simulation(arguments.length, arguments.chains or 1)
     task, length, rate = options.task(arguments), arguments.length, arguments.error_rate or 0.0
@@ -94,7 +76,7 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
             record, advice = record | plain(bare), f"{advice}\n{unguarded_text(bare, target)}"
         sections.append(advice.rstrip())
     record = plain(found) | record
-    return console.Outcome(
+    return Outcome(
         record,
         "\n\n".join([*sections, fragility_text(found)]),
         save=lambda: save(record, lambda to: draw_fragility(found, to)),

@@ -1,12 +1,12 @@
-"""Report an automaton's size, monoid and rung, and draw it."""
+"""`cotjax inspect`: from its arguments to its outcome."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 
 from cotjax.algebra.rung import inspect
-from cotjax.cli import console, options
+from cotjax.cli import options
+from cotjax.cli.outcome import Outcome
 from cotjax.faults.verdict import judge
 from cotjax.io.as_json import plain
 from cotjax.reports.learning import draw_learned
@@ -20,15 +20,7 @@ from cotjax.studies.learning import load_learned
 from cotjax.tasks.automata.automaton import require_automaton
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    options.add_task(parser)
-    parser.add_argument("--model", type=Path, metavar="FILE", help="also certify this checkpoint")
-    parser.add_argument(
-        "--draw", type=Path, metavar="FILE", help="draw the machine, as .svg, .png, .pdf or .dot"
-    )
-
-
-def run(arguments: argparse.Namespace) -> console.Outcome:
+def run(arguments: argparse.Namespace) -> Outcome:
     task = require_automaton(options.task(arguments), "inspect")
     if arguments.draw:
         prepare_drawing(arguments.draw)
@@ -46,4 +38,4 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
     elif arguments.draw:
         learned = np.asarray(tabulate(*step[:3])[1]) if step else None
         draw_machine(task, arguments.draw, learned)
-    return console.Outcome(record, text)
+    return Outcome(record, text)

@@ -1,18 +1,9 @@
 """`--lm NAME`, for the commands that use a pretrained model as a step."""
 
-import argparse
-
 from cotjax.cli import console
 from cotjax.language.as_step import LanguageTable, language_table, step_prompt
 from cotjax.language.pretrained import load_language_model
 from cotjax.tasks.task import Task
-
-
-def add_language_step(parser: argparse._ActionsContainer) -> None:
-    """`--lm`."""
-    parser.add_argument(
-        "--lm", metavar="NAME", help="a language model as the step: a name on the hub, or a folder"
-    )
 
 
 def load_table(task: Task, name: str, temperature: float = 1.0) -> LanguageTable:

@@ -1,61 +1,30 @@
-"""Prove a sequence model right at every length, or find a word that breaks it."""
+"""`cotjax prove`: from its arguments to its outcome."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
+from cotjax.choices import HARDEN_UPDATES
 from cotjax.cli import console, model_options, options
+from cotjax.cli.outcome import Outcome
 from cotjax.errors import InputError
 from cotjax.io.as_json import plain
 from cotjax.io.user_code import is_user_code
 from cotjax.proofs.checker.saved import check_proof
 from cotjax.proofs.files import was_hardened
-from cotjax.proofs.hardening import DEFAULT_UPDATES
 from cotjax.reports.proof import check_text, proving_text
 from cotjax.sequence.checkpoints import load_run
 from cotjax.sequence.settings import DecoderSettings
-from cotjax.studies.proving import TRAIN_LENGTH, discretised_verdict, prove
+from cotjax.studies.proving import discretised_verdict, prove
 from cotjax.tasks.task import Task
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    options.add_task(parser)
-    add, opened = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
-    add("--arch", metavar="A", help="the architecture to train, or FILE.py:NAME for a file's own")
-    opened("--model", type=Path, metavar="FILE", help="a checkpoint from compare, or a proof")
-    opened("--check", type=Path, metavar="FILE", help="only check this saved proof, with no search")
-    add(
-        "--mode",
-        metavar="M",
-        help="cot, every:K, halt or tree; default: cot, or tag if it is recurrent",
-    )
-    add("--harden", action="store_true", help="go on training until it can be proved")
-    add(
-        "--harden-updates",
-        type=options.number(1),
-        metavar="N",
-        help=f"harden, for at most this many updates; default: {DEFAULT_UPDATES:,}",
-    )
-    add(
-        "--train-length",
-        type=options.number(1),
-        metavar="N",
-        help=f"default: {TRAIN_LENGTH}, or less for a chain",
-    )
-    unused = "direct_layers", "shortest", "count"
-    model_options.add_settings(parser, without=unused)
-    add("--seeds", type=options.number(1), metavar="K", help="make this many runs, and list them")
-    options.add_seed(parser, "the first seed")
-    options.add_results_folder(parser, "save results.json and each proof; or one proof to FILE.npz")
-
-
-def run(arguments: argparse.Namespace) -> console.Outcome:
+def run(arguments: argparse.Namespace) -> Outcome:
     _refuse_bad_options(arguments)
     task = options.task(arguments)
     if arguments.check:
         check = check_proof(arguments.check, task, arguments.arch)
-        return console.Outcome(check, check_text(check), passed=check.valid)
-    most = arguments.harden_updates or DEFAULT_UPDATES * arguments.harden
+        return Outcome(check, check_text(check), passed=check.valid)
+    most = arguments.harden_updates or HARDEN_UPDATES * arguments.harden
     proofs = prove(
         task,
         **_network(task, arguments),
@@ -78,7 +47,7 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
         texts.append(f"Seed {proof.seed}\n\n" * bool(arguments.seeds) + proving_text(proof, step))
     record = {"runs": records} if arguments.seeds else records[0]
     is_proved = all(proof.status == "proved" for proof in proofs)
-    return console.Outcome(record, "\n\n".join(texts), passed=is_proved)
+    return Outcome(record, "\n\n".join(texts), passed=is_proved)
 
 
 def _network(task: Task, arguments: argparse.Namespace) -> dict[str, Any]:

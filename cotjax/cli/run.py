@@ -1,14 +1,14 @@
-"""Answer instances, or score a data set, with a learned step."""
+"""`cotjax run`: from its arguments to its outcome."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 
 from cotjax.cli import console, options
-from cotjax.cli.language_step import add_language_step, load_table
+from cotjax.cli.language_step import load_table
+from cotjax.cli.outcome import Outcome
 from cotjax.cli.train import trained
 from cotjax.data.accuracy import check_dataset, score_dataset
 from cotjax.data.answers import answer_early, answer_inputs, parse_inputs
@@ -31,33 +31,7 @@ from cotjax.tasks.machines.turing import TuringMachine
 _DEFAULT_MAX_STEPS = 100_000_000
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    options.add_task(parser)
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument(
-        "--input",
-        action="append",
-        metavar="TEXT",
-        help="an instance; a word is symbols between spaces, or a JSON array; may be repeated",
-    )
-    source.add_argument("--data", type=Path, metavar="PATH", help="CSV, JSON Lines or FLaRe folder")
-    model = parser.add_mutually_exclusive_group()
-    model.add_argument("--model", type=Path, metavar="FILE", help="default: train one now")
-    add_language_step(model)
-    parser.add_argument("--trace", action="store_true", help="show what each --input wrote")
-    parser.add_argument(
-        "--draw",
-        type=Path,
-        metavar="FILE",
-        help="draw a Turing machine's run (.png)",
-    )
-    parser.add_argument(
-        "--early-exit", action="store_true", help="stop each --input once its answer is certain"
-    )
-    options.add_seed(parser)
-
-
-def run(arguments: argparse.Namespace) -> console.Outcome:
+def run(arguments: argparse.Namespace) -> Outcome:
     task, texts = options.task(arguments), arguments.input or []
     if isinstance(task, TapeMachine) and task.is_unbounded and texts and task.max_steps is None:
         task = task.with_budget(_DEFAULT_MAX_STEPS)
@@ -113,4 +87,4 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
         record |= {"lm": arguments.lm, "entries": read.entries()}
         how = "with the likeliest state at each step" + ", by lookup" * bool(table)
         text = f"{entries_text(record['entries'])}\n\n{text}"
-    return console.Outcome(record, f"{verdict_text(verdict)}\nIt runs {how}.\n\n{text}")
+    return Outcome(record, f"{verdict_text(verdict)}\nIt runs {how}.\n\n{text}")

@@ -1,22 +1,17 @@
-"""List the tasks that have names."""
+"""`cotjax tasks`: from its arguments to its outcome."""
 
 import argparse
 
-from cotjax.cli import console
+from cotjax.cli.outcome import Outcome
 from cotjax.reports.tables import table
-from cotjax.tasks.registry import catalogue
+from cotjax.tasks.catalogue import CATALOGUE
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    """It has no arguments of its own."""
-
-
-def run(arguments: argparse.Namespace) -> console.Outcome:
-    entries = catalogue()
-    rows = [(entry.name, entry.description) for entry in entries]
+def run(arguments: argparse.Namespace) -> Outcome:
+    rows = [(entry.name, entry.description) for entry in CATALOGUE]
     files = (
         "A task may also be a file: DOT (.dot, .gv), JFLAP (.jff, .jflap) or AT&T text (.att).\n"
         "FILE.py:NAME is a task of your own, written in Python."
     )
     text = f"{table(['name', 'description'], rows, text_columns=2)}\n\n{files}"
-    return console.Outcome({"tasks": entries}, text)
+    return Outcome({"tasks": CATALOGUE}, text)

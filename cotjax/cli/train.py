@@ -1,13 +1,12 @@
-"""Train a step model on a task's rule, its answers or rewards; certify it, and save it."""
+"""`cotjax train`: from its arguments to its outcome."""
 
 import argparse
-import functools
-from pathlib import Path
 from typing import Any
 
 import jax
 
 from cotjax.cli import console, model_options, options
+from cotjax.cli.outcome import Outcome
 from cotjax.errors import InputError
 from cotjax.faults.verdict import judge
 from cotjax.io.writing import prepare_file
@@ -18,11 +17,9 @@ from cotjax.step.checkpoints import save_checkpoint
 from cotjax.step.fit import fit
 from cotjax.step.mlp import step_mlp
 from cotjax.step.model import Model, Params
-from cotjax.step.supervised import STEPS
-from cotjax.studies.learning import TEST_LENGTH, learn
+from cotjax.studies.learning import learn
 from cotjax.tasks.automata.automaton import Automaton
 from cotjax.tasks.task import Task
-from cotjax.training.rewards import SUPERVISIONS
 
 # Any of these asks for `learn`, which is for automata.
 _LEARNING = (
@@ -31,37 +28,7 @@ _LEARNING = (
 )
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    options.add_task(parser)
-    add, number = parser.add_argument, options.number
-    add("--out", type=Path, metavar="FILE", help="the checkpoint to write (.npz)")
-    add("--width", type=number(1), help="hidden units; default: by rule")
-    add("--steps", type=number(0), help=f"updates; default: until exact, or on words {STEPS:,}")
-    options.add_seed(parser)
-    group = parser.add_argument_group("for an automaton")
-    add = group.add_argument
-    flag = functools.partial(add, action="store_const", const=True)
-    add("--supervision", choices=SUPERVISIONS, help="what it learns from; default: trace")
-    add("--symbols", type=number(1), metavar="K", help="how many it may write")
-    add("--lengths", type=options.numbers(1), metavar="LO,HI", help="of the training words")
-    flag("--curriculum", help="admit those lengths one by one")
-    model_options.add_rewards(group)
-    add("--batch", type=number(1), metavar="N", help="words an update; default: by rule")
-    add("--learning-rate", type=float, metavar="R", help="of Adam")
-    add("--exploration", type=float, metavar="R", help="the bonus that keeps each symbol possible")
-    add("--initial-scale", type=float, metavar="R", help="multiplies the first weights")
-    add("--step-cost", type=float, metavar="C", help="also learn to stop; a wrong answer costs 1")
-    flag("--keep-unsafe-stops", help="and not only those that are proved safe")
-    add(
-        "--length",
-        type=number(1),
-        metavar="N",
-        help=f"of words to test and to stop on; default: {TEST_LENGTH}",
-    )
-    add("--draw", type=Path, metavar="FILE", help="draw its machine, as .svg, .png, .pdf or .dot")
-
-
-def run(arguments: argparse.Namespace) -> console.Outcome:
+def run(arguments: argparse.Namespace) -> Outcome:
     task = options.task(arguments)
     if arguments.out:
         prepare_file(arguments.out)
@@ -77,12 +44,12 @@ def run(arguments: argparse.Namespace) -> console.Outcome:
         if arguments.out:
             save_checkpoint(arguments.out, task, *step)
         verdict = judge(task, *step)
-        outcome = console.Outcome(verdict, verdict_text(verdict), passed=verdict.exact)
+        outcome = Outcome(verdict, verdict_text(verdict), passed=verdict.exact)
     console.say(f"Saved to {arguments.out}" if arguments.out else "Not saved; --out FILE saves it")
     return outcome
 
 
-def _learned(task: Task, arguments: argparse.Namespace, given: dict[str, Any]) -> console.Outcome:
+def _learned(task: Task, arguments: argparse.Namespace, given: dict[str, Any]) -> Outcome:
     if arguments.draw:
         prepare_drawing(arguments.draw)
         if arguments.out and arguments.out.resolve() == arguments.draw.resolve():
@@ -93,7 +60,7 @@ def _learned(task: Task, arguments: argparse.Namespace, given: dict[str, Any]) -
     if arguments.draw:
         draw_learned(found, arguments.draw)
     passed = found.exact and (found.halting is None or found.halting.safe)
-    return console.Outcome(learned_record(found), learned_text(found), passed=passed)
+    return Outcome(learned_record(found), learned_text(found), passed=passed)
 
 
 def trained(

@@ -9,13 +9,13 @@ import jax
 import numpy as np
 from jax import Array
 
+from cotjax.choices import SPLITS
 from cotjax.errors import InputError, whole_number
 from cotjax.step.conformance import check_answers, check_wiring
 from cotjax.tasks.host.interpreter import evaluate
 from cotjax.tasks.sources import AnyTask, source_of
 from cotjax.tasks.task import Ints, Task, is_library_task, sample
 
-SPLITS = "train", "test"
 # A row is built whole, at some 50 bytes a step.
 MAX_ROW_STEPS = 1 << 25
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from cotjax.confidence import mean_interval
 
 HOLDS = 0.9
-USUAL_LIMIT = 4096  # for a model that can be streamed
 
 
 @dataclass(frozen=True)

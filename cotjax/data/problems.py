@@ -5,7 +5,8 @@ import itertools
 import json
 from collections.abc import Iterator, Sequence
 
-from cotjax.data.drawing import SPLITS, Solved, draw_many
+from cotjax.choices import SPLITS
+from cotjax.data.drawing import Solved, draw_many
 from cotjax.data.prompts import Prompter
 from cotjax.errors import MAX_SEED, InputError, whole_number
 from cotjax.tasks.sources import AnyTask, source_of

@@ -4,13 +4,12 @@ import itertools
 import re
 from collections.abc import Sequence
 
+from cotjax.choices import MAX_SHOTS, STYLES
 from cotjax.data.drawing import Solved, draw_solved, split_of
 from cotjax.errors import InputError, whole_number
 from cotjax.tasks.sources import AnyTask, lacking, source_of
 from cotjax.tasks.spelling import split_symbols
-from cotjax.tasks.text import STYLES, Row, quoted
-
-MAX_SHOTS = 100
+from cotjax.tasks.text import Row, quoted
 
 _EXAMPLE_LENGTHS = 3, 5, 4, 6
 _SPACE = r"[^\S\n]"  # no-break spaces too

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cotjax.choices import ARCHITECTURE
 from cotjax.errors import InputError
 from cotjax.io.archives import open_archive, write_archive
 from cotjax.io.results import claim_folder
@@ -15,7 +16,7 @@ from cotjax.proofs.checker.network import checked_params
 from cotjax.proofs.proof import Proof
 from cotjax.sequence.architectures.following import HeadFollower
 from cotjax.sequence.architectures.paired import PairedTransformer
-from cotjax.sequence.architectures.registry import DEFAULT, FAMILIES
+from cotjax.sequence.architectures.registry import FAMILIES
 from cotjax.sequence.model import SequenceModel
 from cotjax.sequence.modes import Mode
 from cotjax.step.model import Params
@@ -50,7 +51,9 @@ def save_proof(
     params = checked_params(params)
     hardened = proof.hardened if hardened is None else hardened
     built_in = {family.model: name for name, family in FAMILIES.items()}
-    name = (built_in | dict.fromkeys([HeadFollower, PairedTransformer], DEFAULT)).get(type(model))
+    name = (built_in | dict.fromkeys([HeadFollower, PairedTransformer], ARCHITECTURE)).get(
+        type(model)
+    )
     header = {"task": task.name, "fingerprint": task.fingerprint, **task.setup()}
     header |= {"mode": proof.mode, "arch": name or "own", "built_in": name is not None}
     header |= {"vocabulary": model.vocabulary_size(params), **model.settings()}

@@ -11,6 +11,7 @@ import optax
 from jax import Array
 
 from cotjax.bounds.rounding import Interval, NoBoundError
+from cotjax.choices import HARDEN_UPDATES
 from cotjax.errors import DivergedError, InputError, whole_number
 from cotjax.progress import Track, silently
 from cotjax.proofs.box_loss import box_loss, initial_boxes
@@ -29,7 +30,6 @@ from cotjax.step.model import Params
 from cotjax.tasks.task import Task
 from cotjax.training.loop import Objective, init_train_state, train_loop
 
-DEFAULT_UPDATES = 20_000
 _BLOCK = 250  # updates between tries at a proof
 _FIRST_BLOCKS, _FIRST_PENALTY = 4, 10.0
 _LEARNING_RATE, _WEIGHT_DECAY = 0.01, 0.1
@@ -42,7 +42,7 @@ def harden(
     params: Params,
     *,
     layout: Layout | None = None,
-    updates: int = DEFAULT_UPDATES,
+    updates: int = HARDEN_UPDATES,
     track: Track = silently,
 ) -> Params:
     """Other weights for the same model, trained until `prove` can prove them.

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cotjax.choices import ASK_MODES
 from cotjax.confidence import wilson_interval
-from cotjax.language.asking.conversations import MODES
 from cotjax.language.asking.records import Asked
 from cotjax.reports.canvas import drawing
 from cotjax.reports.marks import SHARES, doubling_lengths, draw_chance, draw_shares, line_style
@@ -33,7 +33,7 @@ def asked_figure(found: Asked) -> "Figure":
 
 
 def _style(mode: str) -> dict[str, Any]:
-    return line_style(MODES.index(mode), MODES.index(mode))
+    return line_style(ASK_MODES.index(mode), ASK_MODES.index(mode))
 
 
 def _accuracy(axes: "Axes", found: Asked) -> None:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import jax
 
+from cotjax.choices import ARCHITECTURE
 from cotjax.errors import InputError, whole_number
 from cotjax.sequence.architectures.following import HeadFollower
-from cotjax.sequence.architectures.registry import DEFAULT, Architecture
+from cotjax.sequence.architectures.registry import Architecture
 from cotjax.sequence.conformance import check_model, footprint, parameter_shapes
 from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import SequenceModel
@@ -44,7 +45,7 @@ def plan_run(
     train_length: int,
     longest_test: int,
     settings: DecoderSettings,
-    architecture: Architecture = Architecture(DEFAULT),  # noqa: B008 (it is frozen)
+    architecture: Architecture = Architecture(ARCHITECTURE),  # noqa: B008 (it is frozen)
     optimizer: Optimizer | None = None,
     *,
     ends: bool = True,

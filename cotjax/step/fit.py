@@ -10,13 +10,14 @@ import jax.numpy as jnp
 import optax
 from jax import Array, lax
 
+from cotjax.choices import MAX_STEPS
 from cotjax.errors import InputError, whole_number
 from cotjax.step.loop import decode
 from cotjax.step.model import Apply, Model, Params, evaluate, margins, names_symbols, one_row
 from cotjax.step.snapshot import snapshot
 from cotjax.step.table import true_rule
 from cotjax.tasks.cells import lookup
-from cotjax.tasks.task import MAX_STEPS, Task
+from cotjax.tasks.task import Task
 from cotjax.tasks.validation import checked_instances
 from cotjax.training.loop import TrainState, init_train_state, train_loop
 

@@ -9,12 +9,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from cotjax.choices import MAX_LEAD, MAX_RETRIES, MAX_VOTES
 from cotjax.errors import InputError, probability, whole_number
 from cotjax.step.choosing import Draw
 from cotjax.tasks.cells import lookup
 from cotjax.tasks.task import Rule
 
-MAX_VOTES, MAX_RETRIES, MAX_LEAD = 101, 30, 1000
 _MOST_AT_ONCE = 32
 
 # (the symbols read, int32[rows, arity]; a drawn symbol for each, int32[rows]) -> bool[rows]

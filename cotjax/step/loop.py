@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from cotjax.choices import MAX_STEPS
 from cotjax.errors import InputError
 from cotjax.io.user_code import definition
 from cotjax.step.choosing import choose
@@ -22,7 +23,7 @@ from cotjax.step.table import as_decoded
 from cotjax.step.validation import checked_fault
 from cotjax.tasks.built_in import has_built_in_wiring
 from cotjax.tasks.cells import lookup
-from cotjax.tasks.task import MAX_STEPS, Paper, Rule, Task
+from cotjax.tasks.task import Paper, Rule, Task
 from cotjax.tasks.validation import checked_instances, is_traced
 
 INVALID = -1

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from cotjax.choices import WORD_UPDATES
 from cotjax.errors import InputError, positive, whole_number
 from cotjax.step.fit import LEARNING_RATE, fit
 from cotjax.step.mlp import MAX_ACTIVATIONS, default_width, step_mlp
@@ -22,7 +23,7 @@ from cotjax.tasks.task import Task
 from cotjax.training.loop import init_train_state, train_loop
 from cotjax.training.rewards import GROUP, Reward, Verifier, checked_reward, checked_supervision
 
-STEPS, _LEARNING_RATE, _LEAST_WIDTH = 1500, 0.01, 64
+_LEARNING_RATE, _LEAST_WIDTH = 0.01, 64
 _FEWEST_WORDS, _MOST_WORDS, _LONGEST_WORD = 64, 1024, 1024
 _SPARE_FACTOR, _MOST_SPARE = 4, 64
 _EXPLORATION, _LIGHT_EXPLORATION = 0.2, 0.03
@@ -80,7 +81,7 @@ def plan_learning(
         own,
         step_mlp(own, width=max(_LEAST_WIDTH, default_width(own.rule)) if width is None else width),
         supervision,
-        steps or STEPS,
+        steps or WORD_UPDATES,
         _LEARNING_RATE,
         lengths=lengths,
         batch=batch,
@@ -155,7 +156,7 @@ def _answers_name_states(task: Automaton) -> bool:
 def _train_on_words(plan: Learning, key: Array, learning_rate: Array) -> tuple[Params, Array]:
     """The rate falls to 0 over the last quarter of the updates, and exploration over all."""
     init_key, data_key = jax.random.split(key)
-    steps = plan.steps or STEPS
+    steps = plan.steps or WORD_UPDATES
 
     def objective(params: Params, update: Array) -> Array:
         word_key, chain_key = jax.random.split(jax.random.fold_in(data_key, update))

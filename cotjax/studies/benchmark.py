@@ -14,6 +14,7 @@ import jax
 import numpy as np
 import optax
 
+from cotjax.choices import PROTOCOL_MODE
 from cotjax.display import Displayed
 from cotjax.errors import DivergedError, InputError, listing, positive, suggestion, whole_number
 from cotjax.io.results import claim_folder
@@ -42,8 +43,6 @@ from cotjax.studies.benchmark_protocols import (
 from cotjax.studies.comparison import compare
 from cotjax.tasks.registry import load_task
 from cotjax.training.seeds import seed_list
-
-PROTOCOL_MODE = "blanks"
 
 
 @dataclass(frozen=True)

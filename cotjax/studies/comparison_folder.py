@@ -11,10 +11,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from cotjax.choices import ARCHITECTURE
 from cotjax.errors import DivergedError
 from cotjax.io.archives import open_archive, require_same, restore, write_archive
 from cotjax.io.as_json import plain
-from cotjax.sequence.architectures.registry import DEFAULT, Architecture
+from cotjax.sequence.architectures.registry import Architecture
 from cotjax.sequence.modes import Mode
 from cotjax.sequence.own_programs import own_programs
 from cotjax.sequence.trainer import train_seeds
@@ -38,7 +39,7 @@ def checkpoint_paths(
     """Each seed's checkpoint."""
     # Without its folder, so that another spelling of a file's path finds the same runs.
     prefix = re.sub(r"\W+", "_", re.split(r"[/\\]", architecture.name)[-1]) + "-"
-    prefix *= architecture != Architecture(DEFAULT)
+    prefix *= architecture != Architecture(ARCHITECTURE)
     prefix += str(mode).replace(":", "_") + f"-{supervision}" * (supervision != "trace")
     return {seed: folder / f"{prefix}-seed{seed}.npz" for seed in seeds}
 

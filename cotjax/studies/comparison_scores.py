@@ -9,8 +9,9 @@ from typing import TypeVar
 import jax
 import numpy as np
 
+from cotjax.choices import HORIZON_LIMIT
 from cotjax.confidence import mean_interval
-from cotjax.data.horizon import USUAL_LIMIT, Horizon, search_horizon
+from cotjax.data.horizon import Horizon, search_horizon
 from cotjax.errors import MAX_SEED
 from cotjax.sequence.checkpoints import TrainedModel
 from cotjax.sequence.evaluation import Scores, accuracy_on_shortest, evaluate
@@ -114,7 +115,7 @@ class TrainedSeeds:
 
     def usual_limit(self, longest_test: int) -> int:
         """How far to look for the horizon. Only streaming makes a long length cheap."""
-        return max(longest_test, USUAL_LIMIT * can_stream(self._layout, self._model))
+        return max(longest_test, HORIZON_LIMIT * can_stream(self._layout, self._model))
 
     def horizon(self, limit: int) -> Horizon:
         """The longest length that it holds, up to `limit`."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from cotjax.choices import STRIDES
 from cotjax.data.horizon import HOLDS
 from cotjax.display import Displayed
 from cotjax.errors import InputError, whole_number
@@ -14,8 +15,6 @@ from cotjax.studies.comparison import compare
 from cotjax.studies.comparison_records import Divergence, ModeRow
 from cotjax.tasks.task import Task
 from cotjax.training.seeds import seed_list
-
-STRIDES = (1, 2, 3, 4, 6)
 
 
 @dataclass(frozen=True)

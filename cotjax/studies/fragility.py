@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from cotjax.choices import MAX_VOTES
 from cotjax.confidence import wilson_interval
 from cotjax.display import Displayed
 from cotjax.errors import MAX_SEED, InputError, whole_number
@@ -18,7 +19,7 @@ from cotjax.io.results import claim_folder
 from cotjax.progress import Track, silently
 from cotjax.step.conformance import check_wiring
 from cotjax.step.faults import Noise
-from cotjax.step.guards import MAX_VOTES, Guard, plurality
+from cotjax.step.guards import Guard, plurality
 from cotjax.step.loop import decode
 from cotjax.step.model import Model, Params
 from cotjax.step.table import true_rule

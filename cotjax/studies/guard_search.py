@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cotjax.choices import MAX_LEAD, MAX_RETRIES, MAX_VOTES
 from cotjax.errors import probability
 from cotjax.faults.chains import (
     NoisyChain,
@@ -23,7 +24,7 @@ from cotjax.faults.guard_cost import GuardedStep, guarded_step
 from cotjax.faults.leads import TooManyTalliesError
 from cotjax.faults.pairs import TooManyPairsError
 from cotjax.step.conformance import check_wiring
-from cotjax.step.guards import MAX_LEAD, MAX_RETRIES, MAX_VOTES, Guard
+from cotjax.step.guards import Guard
 from cotjax.tasks.automata.automaton import require_automaton
 from cotjax.tasks.automata.symbols import symbol_text
 from cotjax.tasks.task import Task

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from cotjax.algebra.equivalence import right_from
+from cotjax.choices import WORD_TEST_LENGTH
 from cotjax.display import Displayed
 from cotjax.errors import DivergedError, InputError, positive, whole_number
 from cotjax.faults.halting import Halting, judge_stops
@@ -28,7 +29,7 @@ from cotjax.tasks.automata.walk import walk_product
 from cotjax.tasks.task import Ints, Task
 from cotjax.training.rewards import Reward, Verifier
 
-TEST_LENGTH, _LONGEST_TEST = 32, 4096
+_LONGEST_TEST = 4096
 _NOT_JSON = {"json": False}
 
 
@@ -83,7 +84,7 @@ def learn(
     verifier: Verifier | None = None,
     step_cost: float | None = None,
     keep_unsafe_stops: bool = False,
-    length: int = TEST_LENGTH,
+    length: int = WORD_TEST_LENGTH,
     width: int | None = None,
     steps: int | None = None,
     batch: int | None = None,
@@ -168,7 +169,9 @@ def learn(
     )
 
 
-def load_learned(path: str | os.PathLike[str], task: Task, *, length: int = TEST_LENGTH) -> Learned:
+def load_learned(
+    path: str | os.PathLike[str], task: Task, *, length: int = WORD_TEST_LENGTH
+) -> Learned:
     """What `learn` would say of a saved step model, but for how it was trained.
 
     Examples:

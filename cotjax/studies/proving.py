@@ -8,6 +8,7 @@ from typing import Any, overload
 import jax
 
 from cotjax.bounds.rounding import NoBoundError
+from cotjax.choices import PROOF_TRAIN_LENGTH
 from cotjax.errors import MAX_SEED, InputError, whole_number
 from cotjax.faults.verdict import Verdict, judge
 from cotjax.progress import Track, silently
@@ -38,7 +39,7 @@ from cotjax.tasks.automata.automaton import Automaton, require_automaton
 from cotjax.tasks.automata.walk import shortest_words
 from cotjax.tasks.task import Task
 
-TRAIN_LENGTH, _CHAIN_LENGTH, _MOST_DEPTH = 16, 8, 64
+_CHAIN_LENGTH, _MOST_DEPTH = 8, 64
 
 
 @overload
@@ -194,7 +195,7 @@ def _training(
 def _usual_length(layout: Layout) -> int:
     """A chain must meet every transition, with tokens on both sides of it."""
     if not layout.stride:
-        return TRAIN_LENGTH
+        return PROOF_TRAIN_LENGTH
     task = layout.task
     depth = max(map(len, shortest_words(task))) if isinstance(task, Automaton) else 0
     return max(_CHAIN_LENGTH, min(depth, _MOST_DEPTH) + 3 * layout.stride)

@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike, NDArray
 
+from cotjax.choices import MAX_STEPS
 from cotjax.errors import InputError, whole_number
 from cotjax.values import frozen_attributes
 
@@ -21,7 +22,6 @@ from cotjax.values import frozen_attributes
 Paper: TypeAlias = Any
 Ints: TypeAlias = NDArray[np.integer[Any]]
 
-MAX_STEPS = 2**31 - 1
 MAX_ENTRIES = 1 << 22
 
 

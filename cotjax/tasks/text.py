@@ -14,7 +14,6 @@ from cotjax.tasks.task import Ints
 # An example in values that JSON can hold, under "input", "states", "outputs" and "answer".
 Row: TypeAlias = dict[str, Any]
 
-STYLES = "table", "story"
 # In place of an answer's id: one that the task does not have, and one that is left empty.
 UNREADABLE, EMPTY = -1, -2
 ASKS_FOR_A_CHAIN = "Reason as you like, then end your reply with this JSON: "

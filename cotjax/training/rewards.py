@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -10,12 +10,11 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
+from cotjax.choices import SUPERVISIONS
 from cotjax.errors import InputError, listing, positive, probability, suggestion
 from cotjax.io.user_code import is_user_code, load_user_code
 from cotjax.tasks.task import Rule
 
-Supervision: TypeAlias = Literal["trace", "answer", "outcome", "process"]
-SUPERVISIONS: tuple[str, ...] = get_args(Supervision)
 GROUP = 8  # chains sampled for each word
 
 

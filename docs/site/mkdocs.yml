@@ -21,6 +21,7 @@ nav:
       - guides/language-models.md
       - guides/asking.md
       - guides/auditing.md
+      - guides/harnesses.md
       - guides/span.md
       - guides/faults.md
       - guides/rewards.md

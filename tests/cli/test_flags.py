@@ -4,7 +4,7 @@ import pytest
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("ask Z2 --lm a --lm b", "--lm: given twice; it takes one value"),
+        ("run Z2 --lm a --lm b", "--lm: given twice; it takes one value"),
         ("study Z2 --seed 0 --seed=1", "--seed: given twice"),
         ("compare Z2 --modes cot --modes direct", "--modes: given twice; put commas"),
         ("sweep --seeds 1 --arch rnn --arch lstm", "--arch: given twice"),

@@ -10,8 +10,11 @@ from unittest import mock
 
 import pytest
 
+from cotjax import choices
 from cotjax.__main__ import ask_for_determinism
 from cotjax.cli import cache
+from cotjax.sequence.modes import MODES
+from cotjax.studies.benchmark_protocols import PROTOCOLS
 
 COMMAND = [sys.executable, "-m", "cotjax"]
 
@@ -90,3 +93,20 @@ def test_sigterm_leaves_the_old_file_and_no_partial_one(tmp_path):
         process.terminate()
         process.communicate(timeout=30)
     assert (process.returncode, list(tmp_path.iterdir()), kept.read_text()) == (143, [kept], "old")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [("--help", 0), ("compare --help", 0), ("run S3", 2), ("trian", 2), ("tasks --json", 0)],
+)
+def test_help_usage_errors_and_the_list_of_tasks_import_no_arrays(arguments, status):
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    command = [*COMMAND, *arguments.split()]
+    ran = subprocess.run(command, env=environment, capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert ran.returncode == status and "argparse" in imported
+    assert not imported & {"jax", "numpy", "optax"}
+
+
+def test_the_names_that_help_lists_are_those_that_the_library_has():
+    assert (tuple(MODES), tuple(PROTOCOLS)) == (choices.SEQUENCE_MODES, choices.BENCHMARKS)

@@ -81,15 +81,15 @@ def test_bad_arguments(options, message):
 
 EVERY_KIND = """
 import sys, cotjax
-from cotjax.tasks.registry import catalogue
+from cotjax.tasks.catalogue import CATALOGUE
 
-for entry in catalogue():
+for entry in CATALOGUE:
     task = cotjax.load_task(entry.name.replace("FILE", sys.argv[1]))
     for row in cotjax.problems(task, [3, 5], 2):
         verdict = cotjax.grade(task, row, row["solution"])
         assert verdict.correct and all(verdict.steps) and not verdict.flaw, row
         assert len(verdict.places) == len(row["states"]) and not cotjax.grade(task, row, "").correct
-print(len(catalogue()))
+print(len(CATALOGUE))
 """
 
 

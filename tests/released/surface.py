@@ -100,7 +100,7 @@ def attributes():
 
 def flags():
     """For each command, what each of its flags and positional arguments takes."""
-    (commands,) = (a for a in cli._parser()._actions if isinstance(a, argparse._SubParsersAction))
+    (commands,) = (a for a in cli.parser()._actions if isinstance(a, argparse._SubParsersAction))
     return {
         name: {
             flag: {

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import cotjax
+from cotjax.choices import POSITIONS
 from cotjax.sequence import generation
-from cotjax.sequence.architectures.transformer import POSITIONS
 from tests.sequence import own
 
 

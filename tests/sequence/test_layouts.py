@@ -6,8 +6,8 @@ import pytest
 
 import cotjax
 from cotjax import Layout
+from cotjax.tasks.catalogue import CATALOGUE
 from cotjax.tasks.example import Tokens
-from cotjax.tasks.registry import catalogue
 from tests.sequence.own import Addition, RunningSum, distinct
 
 Z9, KEY = cotjax.load_task("Z9"), jax.random.key(0)
@@ -132,7 +132,7 @@ def test_a_mode_of_ones_own_chooses_the_chain_and_the_ids():
         Layout(Z9, cotjax.Mode("wild", lambda *_: [9]), 5).shapes(2)
 
 
-@pytest.mark.parametrize("name", [entry.name for entry in catalogue()])
+@pytest.mark.parametrize("name", [entry.name for entry in CATALOGUE])
 def test_every_task_has_a_layout(name, samples):
     task = cotjax.load_task(name.replace("FILE", str(samples / "brackets.cfg")))
     chain, direct = (Layout(task, mode, 4).shapes(4) for mode in ("cot", "direct"))

@@ -6,7 +6,7 @@ import pytest
 
 import cotjax
 from cotjax.tasks.algorithms.circuit import Circuit
-from cotjax.tasks.registry import catalogue
+from cotjax.tasks.catalogue import CATALOGUE
 
 
 def test_loading_a_task_again_compiles_nothing(compilations):
@@ -26,7 +26,7 @@ def test_loading_a_task_again_compiles_nothing(compilations):
 
 
 def test_each_named_task_equals_itself_and_no_other(samples):
-    names = [entry.name.replace("FILE", str(samples / "brackets.cfg")) for entry in catalogue()]
+    names = [entry.name.replace("FILE", str(samples / "brackets.cfg")) for entry in CATALOGUE]
     first, second = ([cotjax.load_task(name) for name in names] for _ in range(2))
     assert first == second
     assert len({*first, *second}) == len(names)

@@ -6,7 +6,7 @@ import pytest
 from sympy.combinatorics import Permutation
 
 import cotjax
-from cotjax.tasks.registry import catalogue
+from cotjax.tasks.catalogue import CATALOGUE
 
 
 @pytest.mark.parametrize("name", ["S1", "S4", "A4", "A5"])
@@ -57,6 +57,6 @@ def test_every_kind_of_listed_task_conforms(samples):
             return task.name
         return task.kind == "mealy", task.moves is None, np.ptp(task.alphabet) < len(task.alphabet)
 
-    names = (entry.name.replace("FILE", str(samples / "brackets.cfg")) for entry in catalogue())
+    names = (entry.name.replace("FILE", str(samples / "brackets.cfg")) for entry in CATALOGUE)
     for task in {kind(task): task for task in map(cotjax.load_task, names)}.values():
         cotjax.check_task(task)

@@ -7,10 +7,10 @@ import pytest
 
 import cotjax
 from cotjax.data.drawing import draw_solved
+from cotjax.tasks.catalogue import CATALOGUE
 from cotjax.tasks.host.interpreter import evaluate
 from cotjax.tasks.machines.chomsky import TASKS as CHOMSKY
 from cotjax.tasks.machines.languages import FLARE
-from cotjax.tasks.registry import catalogue
 
 # Between them these use every operation that is implemented.
 QUICK = [
@@ -21,7 +21,7 @@ QUICK = [
     "chomsky:solve_equation",
     "chomsky:compute_sqrt",
 ]
-EVERY = {each.name for each in catalogue()} | {f"flare:{name}" for name in FLARE}
+EVERY = {each.name for each in CATALOGUE} | {f"flare:{name}" for name in FLARE}
 EVERY |= {f"chomsky:{name}" for name in CHOMSKY} | {"dyck:2"}
 
 

@@ -18,8 +18,6 @@ from cotjax.language.chat import Message
 from cotjax.tasks.sources import AnyTask, chain_reader, source_of
 from cotjax.tasks.text import THINKING_TOKENS, Row
 
-MODES = "direct", "cot", "step"
-
 
 @dataclass
 class Conversation:

@@ -197,10 +197,8 @@ class AskedModels(Displayed):
     """What `ask` returns for a list of models: each one's `Asked`, and how each pair differs.
 
     Examples:
-        >>> def saying(answer):
-        ...     return lambda chat: answer
-        >>> task = cotjax.automaton(lambda state, token: 0, start=0, alphabet="ab")
-        >>> found = cotjax.ask(task, [saying("?"), saying("0")], modes=["direct"], lengths=[4])
+        >>> models = [lambda chat: "No idea.", lambda chat: "0"]
+        >>> found = cotjax.ask(cotjax.load_task("Z1"), models, modes=["direct"], lengths=[4])
         >>> [(each.n, each.difference, each.interval[0] > 0) for each in found.differences]
         [(4, 1.0, True)]
     """

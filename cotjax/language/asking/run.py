@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import jax
 
+from cotjax.choices import ASK_COUNT, ASK_LENGTHS, ASK_MODES, ASK_SHOTS
 from cotjax.errors import (
     MAX_SEED,
     InputError,
@@ -19,7 +20,7 @@ from cotjax.errors import (
     suggestion,
     whole_number,
 )
-from cotjax.language.asking.conversations import MODES, Conversation, Questions
+from cotjax.language.asking.conversations import Conversation, Questions
 from cotjax.language.asking.endpoint import Endpoint
 from cotjax.language.asking.local import ChatFunction, CheckpointModel, FunctionModel
 from cotjax.language.asking.pairing import compare_models
@@ -34,8 +35,6 @@ from cotjax.progress import Track, silently
 from cotjax.stopping import on_interrupt
 from cotjax.tasks.sources import AnyTask, source_of
 
-LENGTHS, COUNT, SHOTS = (2, 4, 8, 16), 20, 2
-
 _MOST_SYMBOLS = 1 << 24  # in the words of one run
 
 AnyModel: TypeAlias = str | os.PathLike[str] | LanguageModel | ChatFunction
@@ -46,11 +45,11 @@ def ask(
     lm: AnyModel | Sequence[AnyModel],
     *,
     endpoint: str | Endpoint | Sequence[str | Endpoint | None] | None = None,
-    modes: Sequence[str] = MODES,
-    lengths: Sequence[int] = LENGTHS,
-    count: int = COUNT,
+    modes: Sequence[str] = ASK_MODES,
+    lengths: Sequence[int] = ASK_LENGTHS,
+    count: int = ASK_COUNT,
     style: str = "table",
-    shots: int = SHOTS,
+    shots: int = ASK_SHOTS,
     temperature: float = 0.0,
     max_tokens: int | Mapping[str, int] | None = None,
     chat_template_kwargs: Mapping[str, Any] | None = None,
@@ -230,8 +229,8 @@ def _chat_model(
 def _checked_modes(modes: Sequence[str]) -> list[str]:
     names = list(dict.fromkeys([modes] if isinstance(modes, str) else modes))
     for name in names or [""]:
-        if name not in MODES:
-            hint = suggestion(name, MODES) or f"; it has {listing(MODES)}"
+        if name not in ASK_MODES:
+            hint = suggestion(name, ASK_MODES) or f"; it has {listing(ASK_MODES)}"
             raise InputError(f"ask has no mode {name!r}{hint}")
     return names
 
@@ -255,6 +254,6 @@ def _checked_step(after: int | None, lengths: list[int]) -> int:
 def _limits(max_tokens: int | Mapping[str, int] | None) -> dict[str, int]:
     if max_tokens is None:
         return {}
-    limits = max_tokens if isinstance(max_tokens, Mapping) else dict.fromkeys(MODES, max_tokens)
+    limits = max_tokens if isinstance(max_tokens, Mapping) else dict.fromkeys(ASK_MODES, max_tokens)
     modes = _checked_modes(list(limits)) if limits else []
     return {mode: whole_number("max_tokens", limits[mode], least=1) for mode in modes}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, TypeAlias
 
+from cotjax.choices import ARCHITECTURE
 from cotjax.errors import InputError, listing, suggestion
 from cotjax.io.user_code import is_user_code, load_user_code
 from cotjax.sequence.architectures.delta import DeltaNet, DeltaProduct
@@ -24,7 +25,6 @@ from cotjax.sequence.settings import DecoderSettings
 # A name, FILE.py:NAME, a function from a vocabulary's size to a model, or a model that fits it.
 ArchitectureLike: TypeAlias = str | Callable[..., SequenceModel] | SequenceModel
 
-DEFAULT = "transformer"
 _OPTIONS = ("heads", "positions", "max_positions")
 
 
@@ -46,7 +46,7 @@ class Family(NamedTuple):
 
 
 FAMILIES = {
-    DEFAULT: Family(Transformer, "1", "a pre-norm causal decoder"),
+    ARCHITECTURE: Family(Transformer, "1", "a pre-norm causal decoder"),
     "looped": Family(Looped, "log n", "a transformer whose blocks repeat log2 n times"),
     "rnn": Family(Elman, "n", "Elman's network, with tanh"),
     "gru": Family(GRU, "n", "gated recurrent units"),
@@ -92,7 +92,7 @@ class Architecture:
     def build(self, layout: Layout, settings: DecoderSettings) -> SequenceModel:
         """The model."""
         if self.own is None:
-            is_coupled = self.name == DEFAULT and settings.positions in (None, "coupled")
+            is_coupled = self.name == ARCHITECTURE and settings.positions in (None, "coupled")
             if is_coupled and layout.follows_heads:
                 return HeadFollower.for_layout(layout, settings)
             if is_coupled and layout.mode == "tree":
@@ -171,7 +171,7 @@ def require_takers(architectures: Iterable[Architecture], settings: DecoderSetti
 def find_architecture(given: ArchitectureLike | None, name: str | None = None) -> Architecture:
     """The architecture that `given` means. One of the user's own may be given a `name`."""
     if given is None:
-        return Architecture(DEFAULT)
+        return Architecture(ARCHITECTURE)
     if not isinstance(given, str):
         return Architecture(name or getattr(given, "__name__", type(given).__name__), given)
     if not is_user_code(given):

@@ -1,15 +1,15 @@
 """A causal decoder. Shapes: B sequences, T new tokens, S tokens seen, H heads, D per head."""
 
 import math
-import typing
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from cotjax.choices import POSITIONS
 from cotjax.errors import InputError, listing, whole_number
 from cotjax.sequence.architectures.parts import Sized, head_width, matrix, norm
 from cotjax.sequence.layouts import Layout
@@ -19,9 +19,6 @@ from cotjax.sequence.prompts import require_known_ids
 from cotjax.sequence.settings import DecoderSettings
 from cotjax.step.model import Params
 from cotjax.tasks.cells import lookup
-
-Positions: TypeAlias = Literal["absolute", "rope", "alibi", "none", "coupled"]
-POSITIONS: tuple[Positions, ...] = typing.get_args(Positions)
 
 # For each layer, keys [B * H, D, S] and values [B * H, S, D]. With an axis of its own, a batch of
 # one would make XLA copy the cache at every token.

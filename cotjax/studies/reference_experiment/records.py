@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from cotjax.choices import CORRUPT_AFTER
 from cotjax.display import Displayed
 from cotjax.faults.verdict import Verdict
 
@@ -43,7 +44,7 @@ class Settings:
     test_lengths: tuple[int, ...] = tuple(range(2, 33))
     test_words: int = 400
     corruption_length: int = 16
-    corrupt_after: tuple[int, ...] = (2, 5, 8, 11, 14)
+    corrupt_after: tuple[int, ...] = CORRUPT_AFTER
     persistence_after: int = 8
     persistence_seeds: int = 5
     harvest: Harvest | None = Harvest()

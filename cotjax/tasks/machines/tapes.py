@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from cotjax.choices import MAX_STEPS
 from cotjax.errors import InputError, whole_number
 from cotjax.tasks.cells import lookup, put
 from cotjax.tasks.machines.notation import NO_WRITE, Machine
-from cotjax.tasks.task import MAX_STEPS, Ints, Rule, Task
+from cotjax.tasks.task import Ints, Rule, Task
 
 MAX_CELLS = 1 << 29
 # A tape begins with a spare cell, which takes unwanted writes, and one blank.
