@@ -1,5 +1,6 @@
 """Random instances for prompts and data sets, and the split that each belongs to."""
 
+import contextlib
 import hashlib
 import itertools
 from collections.abc import Iterator, Sequence
@@ -48,8 +49,10 @@ def draw_solved(
         return found
 
     if on_host and isinstance(task, Task) and is_library_task(task):
-        drawn = evaluate(lambda: sample(key(), task, count, length))
-        return list(map(Solved, drawn, *source_of(task).solved_on_host(drawn)))
+        # A later JAX may trace to other operations. Its device then draws the same instances.
+        with contextlib.suppress(NotImplementedError):
+            drawn = evaluate(lambda: sample(key(), task, count, length))
+            return list(map(Solved, drawn, *source_of(task).solved_on_host(drawn)))
     source = source_of(task)
     instances, examples = jax.device_get(source.solved(key(), count, length))
     answers = jax.device_get(source.answers_of(instances, examples.answer))

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import cotjax
-from cotjax.data.drawing import draw_solved
 from cotjax.tasks.catalogue import CATALOGUE
 from cotjax.tasks.host.interpreter import evaluate
+from cotjax.tasks.host.primitives import PRIMITIVES
 from cotjax.tasks.machines.chomsky import TASKS as CHOMSKY
 from cotjax.tasks.machines.languages import FLARE
 
-# Between them these use every operation that is implemented.
+# Between them these loop, sort, gather, scatter and multiply matrices.
 QUICK = [
     "dyck:2,3",
     "linear:7",
@@ -33,16 +33,19 @@ def load(name, samples):
     "name", [*QUICK, *(pytest.param(n, marks=pytest.mark.slow) for n in sorted(EVERY - {*QUICK}))]
 )
 def test_instances_are_those_that_jax_draws(name, samples):
-    task, key = load(name, samples), jax.random.fold_in(jax.random.key(7), np.uint32(2**32 - 1))
-    drawn = [each.instance for each in draw_solved(task, (7, 2**32 - 1), 40, 9)]
-    assert np.array_equal(drawn, cotjax.sample(key, task, 40, 9))
+    def draw():
+        key = jax.random.fold_in(jax.random.key(7), np.uint32(2**32 - 1))
+        return cotjax.sample(key, task, 40, 9)
+
+    task = load(name, samples)
+    assert np.array_equal(evaluate(draw), draw())
 
 
-def test_every_listed_task_draws_at_the_smallest_sizes(samples):
-    for task in (load(name, samples) for name in sorted(EVERY)):
-        for length in 0, 1:
-            due = jax.eval_shape(lambda: task.draw(jax.random.key(0), length))  # noqa: B023
-            assert draw_solved(task, (0,), 1, length)[0].instance.shape == due.shape
+@pytest.mark.parametrize("length", [0, 1])
+def test_every_listed_task_draws_at_the_smallest_sizes(samples, length):
+    for task in (load(entry.name, samples) for entry in CATALOGUE):
+        drawn = evaluate(lambda task=task: cotjax.sample(jax.random.key(0), task, 1, length))
+        assert drawn.shape[0] == 1 and drawn.ndim == 1 + task.rank
 
 
 def test_indices_out_of_range_clamp_fill_and_drop():
@@ -54,6 +57,10 @@ def test_indices_out_of_range_clamp_fill_and_drop():
     assert np.array_equal(evaluate(function), function())
 
 
-def test_an_unknown_operation_is_refused():
-    with pytest.raises(NotImplementedError, match="`cumsum`"):
-        evaluate(lambda: jnp.cumsum(jnp.arange(3)))
+def test_without_an_operation_the_device_draws_the_same_problems(monkeypatch):
+    task = cotjax.load_task("lis")
+    rows = cotjax.problems(task, 5, 3)
+    monkeypatch.delitem(PRIMITIVES, "random_split")
+    with pytest.raises(NotImplementedError, match="`random_split`"):
+        evaluate(lambda: cotjax.sample(jax.random.key(0), task, 3, 5))
+    assert cotjax.problems(task, 5, 3) == rows

@@ -33,7 +33,7 @@ def _run(program: Any, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
 
     for equation in jaxpr.eqns:
         results = _apply(equation, list(map(value_of, equation.invars)))
-        results = results if equation.primitive.multiple_results else [results]
+        results = results if isinstance(results, list) else [results]
         for variable, result in zip(equation.outvars, results, strict=True):
             known[variable] = _typed(result, variable.aval)
     return list(map(value_of, jaxpr.outvars))

@@ -13,7 +13,7 @@ from jax.lax import GatherScatterMode
 from cotjax.tasks.host import threefry
 
 _Array = np.ndarray
-_ELEMENTWISE = {
+_ELEMENTWISE: dict[str, Any] = {
     **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "rem": np.fmod, "neg": np.negative},
     **{"max": np.maximum, "min": np.minimum, "sign": np.sign, "log": np.log},
     **{"and": np.bitwise_and, "or": np.bitwise_or, "not": np.invert},
@@ -31,11 +31,15 @@ def _broadcast(x: _Array, *, shape: Any, broadcast_dimensions: Any, **_: Any) ->
     return np.expand_dims(x, [a for a in range(len(shape)) if a not in broadcast_dimensions])
 
 
-def _slice(x: _Array, *, start_indices: Any, limit_indices: Any, strides: Any) -> _Array:
+def _reshape(x: _Array, *, new_sizes: Any, dimensions: Any, **_: Any) -> _Array:
+    return x.transpose(dimensions or range(x.ndim)).reshape(new_sizes)
+
+
+def _slice(x: _Array, *, start_indices: Any, limit_indices: Any, strides: Any, **_: Any) -> _Array:
     return x[*map(slice, start_indices, limit_indices, strides or [1] * x.ndim)]
 
 
-def _dynamic_slice(x: _Array, *starts: _Array, slice_sizes: Any) -> _Array:
+def _dynamic_slice(x: _Array, *starts: _Array, slice_sizes: Any, **_: Any) -> _Array:
     first = np.clip(starts, 0, np.subtract(x.shape, slice_sizes))
     return x[*map(slice, first, first + slice_sizes)]
 
@@ -98,28 +102,28 @@ def _scatter(x: _Array, starts: _Array, updates: _Array, **params: Any) -> _Arra
     return result
 
 
-def _ignoring_parameters(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *operands, **_: function(*operands)
+def _random_bits(keys: _Array, *, bit_width: int, shape: Any, **params: Any) -> _Array:
+    if params.get("num_streams", 1) != 1:
+        raise NotImplementedError("several streams of random bits have no NumPy form")
+    return threefry.random_bits(keys, shape, bit_width)
 
 
 PRIMITIVES: dict[str, Callable[..., Any]] = {
-    **{name: _ignoring_parameters(function) for name, function in _ELEMENTWISE.items()},
+    **{name: lambda *x, ufunc=ufunc, **_: ufunc(*x) for name, ufunc in _ELEMENTWISE.items()},
     "div": _divide,
-    "shift_right_logical": lambda x, by: x.view(f"u{x.itemsize}") >> by.astype(np.uint8),
-    "select_n": lambda which, *cases: np.choose(which, cases),
+    "shift_right_logical": lambda x, by, **_: x.view(f"u{x.itemsize}") >> by.astype(np.uint8),
+    "select_n": lambda which, *cases, **_: np.choose(which, cases),
     "convert_element_type": lambda x, **_: x,
-    "bitcast_convert_type": lambda x, *, new_dtype: x.view(new_dtype),
+    "bitcast_convert_type": lambda x, *, new_dtype, **_: x.view(new_dtype),
     "iota": lambda *, shape, dimension, **_: np.indices(shape, sparse=True)[dimension],
     "broadcast_in_dim": _broadcast,
-    "reshape": lambda x, *, new_sizes, dimensions, **_: x.transpose(
-        dimensions or range(x.ndim)
-    ).reshape(new_sizes),
-    "squeeze": lambda x, *, dimensions: x.squeeze(dimensions),
-    "transpose": lambda x, *, permutation: x.transpose(permutation),
-    "concatenate": lambda *parts, dimension: np.concatenate(parts, dimension),
-    "stack": lambda *parts, axis: np.stack(parts, axis),
-    "unstack": lambda x, *, axis: list(np.moveaxis(x, axis, 0)),
-    "pad": lambda x, value, *, padding_config: np.pad(
+    "reshape": _reshape,
+    "squeeze": lambda x, *, dimensions, **_: x.squeeze(dimensions),
+    "transpose": lambda x, *, permutation, **_: x.transpose(permutation),
+    "concatenate": lambda *parts, dimension, **_: np.concatenate(parts, dimension),
+    "stack": lambda *parts, axis, **_: np.stack(parts, axis),
+    "unstack": lambda x, *, axis, **_: list(np.moveaxis(x, axis, 0)),
+    "pad": lambda x, value, *, padding_config, **_: np.pad(
         x, [ends[:2] for ends in padding_config], constant_values=value
     ),
     "slice": _slice,
@@ -133,7 +137,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "argmax": lambda x, *, axes, **_: x.argmax(*axes),
     "argmin": lambda x, *, axes, **_: x.argmin(*axes),
     "random_seed": lambda seed, **_: seed,
-    "random_fold_in": threefry.fold_in,
-    "random_split": threefry.split,
-    "random_bits": lambda keys, *, bit_width, shape: threefry.random_bits(keys, shape, bit_width),
+    "random_fold_in": lambda keys, counters, **_: threefry.fold_in(keys, counters),
+    "random_split": lambda keys, *, shape, **_: threefry.split(keys, shape),
+    "random_bits": _random_bits,
 }
