@@ -204,7 +204,10 @@ def _require_chains(name: str, task: str, scores: ChainScores) -> None:
     if not scores.readable:
         first = scores.malformed[0] if scores.malformed else None
         cause = f"{first.place}: {first.reason}" if first else f"{task} has none of its states"
-        raise InputError(f"no chain or answer in {name} can be read; {cause}")
+        advice = (
+            "" if scores.has_words else f". It holds no problem of {task}; is it another task's?"
+        )
+        raise InputError(f"no chain or answer in {name} can be read; {cause}{advice}")
     is_flawless = scores.right == len(scores.ids) - len(scores.missing) and not scores.counts.errors
     if scores.key_sign and is_flawless:
         raise InputError(

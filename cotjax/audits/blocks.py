@@ -229,7 +229,7 @@ def chain_in(value: dict[str, Any]) -> dict[str, Any]:
     """An object's chain, answer and copy of the input; empty if it states no chain or answer."""
     if value.keys() <= BLOCK_KEYS:
         return value if len(value) > ("input" in value) else {}
-    parts = {name.lower(): item for name, item in value.items()}
+    parts = {str(name).lower(): item for name, item in value.items()}
     if parts.keys().isdisjoint(CHAIN_KEYS):
         return {}
     return {name: parts[name] for name in ("input", *CHAIN_KEYS) if name in parts}

@@ -1,14 +1,16 @@
 """Check one reply against a task's rule. `grade`, `audit` and `ask` all decide by `check_block`."""
 
 import functools
+import json
 import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from cotjax.audits.blocks import Question, located_block
+from cotjax.audits.blocks import Question, chain_in, located_block
 from cotjax.audits.places import state_places
 from cotjax.audits.responses import last_question, unwrap
+from cotjax.data.problems import short_fingerprint
 from cotjax.data.prompts import asked_in
 from cotjax.errors import InputError, printable
 from cotjax.tasks.sources import AnyTask, chain_reader
@@ -62,7 +64,9 @@ def check_states(
 ) -> Checked:
     """The same, once the block has been read."""
     followed = true if written == true.due else reader.follow(word, written)
-    return Checked(true, followed.answer if answer is None else answer, written, followed)
+    if answer is None and followed.is_earned:  # or else the rule would answer for the model
+        answer = followed.answer
+    return Checked(true, answer, written, followed)
 
 
 def require_same_task(reader: ChainReader, name: str, row: Mapping[str, Any]) -> None:
@@ -119,7 +123,8 @@ def grade(task: AnyTask, row: Mapping[str, Any], reply: Any) -> Grade:
 
     Args:
         row: one of `problems`, or any dict with its "input" or its "prompt".
-        reply: the model's text, a chat's message or messages, or a whole completion.
+        reply: the model's text, a chat's message or messages, a whole completion, or a final
+            block as a dict.
 
     Raises:
         InputError: if the row is no problem of this task.
@@ -133,9 +138,12 @@ def grade(task: AnyTask, row: Mapping[str, Any], reply: Any) -> Grade:
         >>> reply[:start], reply[start:end]
         ('So: {"states": [1, ', '0')
     """
-    reader = _reader(task).fresh()
-    word, prompt = _question(reader, task.name, row)
+    reader, digest = _grader(task)
+    reader = reader.fresh()
+    word, prompt = _question(reader, task.name, digest, row)
     try:
+        if type(reply) is dict and chain_in(reply):  # structured output, already parsed
+            reply = json.dumps(reply, default=str, skipkeys=True)
         text, hit_limit = (reply, False) if type(reply) is str else unwrap(reply)
         block, start = located_block(text, hit_limit, Question(reader, word, prompt))
     except UNREADABLE_ERRORS as error:
@@ -147,18 +155,26 @@ def grade(task: AnyTask, row: Mapping[str, Any], reply: Any) -> Grade:
 
 
 @functools.lru_cache(maxsize=32)
-def _reader(task: AnyTask) -> ChainReader:
-    return chain_reader(task, "grade")
+def _grader(task: AnyTask) -> tuple[ChainReader, str]:
+    return chain_reader(task, "grade"), short_fingerprint(task)
 
 
-def _question(reader: ChainReader, name: str, row: Mapping[str, Any]) -> tuple[list[int], str]:
+def _question(
+    reader: ChainReader, name: str, digest: str, row: Mapping[str, Any]
+) -> tuple[list[int], str]:
     """The word that a row asks about, and the text that asks it."""
     if not hasattr(row, "get"):
         raise InputError(f"grade takes a row of `problems`, and then a reply; not {row!r:.60}")
-    if row.get("task", name) != name:
+    if row.get("fingerprint") != digest:
         require_same_task(reader, name, row)
     given, prompt = row.get("input"), row.get("prompt")
     prompt = prompt if type(prompt) is str else last_question(prompt)
-    if given is None and (given := asked_in(prompt)) is None:
+    try:
+        if given is not None:
+            return reader.word(given.tolist() if hasattr(given, "tolist") else given), prompt
+    except InputError:  # as when a list has been through a CSV file
+        if asked_in(prompt) is None:
+            raise
+    if (given := asked_in(prompt)) is None:
         raise InputError('the row has no "input", and no prompt from `problems`')
-    return reader.word(given.tolist() if hasattr(given, "tolist") else given), prompt
+    return reader.word(given), prompt

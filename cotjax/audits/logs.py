@@ -8,7 +8,7 @@ from typing import Any
 
 from cotjax.errors import InputError, import_extra, listing, printable
 
-_PATTERNS = "samples_*.jsonl", "*/samples_*.jsonl", "*.eval"
+_PATTERNS = "samples_*.jsonl", "*/samples_*.jsonl", "*.eval", "????-??-??T*.json"
 
 
 def lm_eval_name(task: str) -> str:

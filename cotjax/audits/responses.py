@@ -16,6 +16,7 @@ _BY_THE_SERVER = (
     *("content_filter", "abort", "aborted", "error", "insufficient_system_resource", "refusal"),
     *("SAFETY", "RECITATION", "LANGUAGE", "OTHER", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"),
 )
+_OTHERS = "system", "developer", "user", "tool"  # whose messages are no part of a reply
 _UNSPOKEN = "reasoning", "thinking", "redacted_thinking"
 # The types of a result in Anthropic's batches.
 NOT_RUN = "canceled", "expired"
@@ -36,8 +37,8 @@ def unwrap(value: Any) -> ReplyText:
     """
     if isinstance(value, str):
         return ReplyText(value)
-    if isinstance(value, list):
-        parts = list(map(unwrap, value))
+    if isinstance(value := _listed(value), list):
+        parts = [unwrap(part) for part in value if _role(part) not in _OTHERS]
         return ReplyText(
             "\n".join(part.text for part in parts if part.text),
             any(part.hit_limit for part in parts),
@@ -60,6 +61,15 @@ def unwrap(value: Any) -> ReplyText:
     return ReplyText(text, hit_limit or reason in _AT_THE_LIMIT)
 
 
+def _listed(value: Any) -> Any:
+    """A data frame holds a list as an array."""
+    return list(value) if isinstance(value, tuple) or getattr(value, "ndim", 0) == 1 else value
+
+
+def _role(message: Any) -> Any:
+    return message.get("role") if isinstance(message, dict) else None
+
+
 def _field(value: dict[str, Any], outer: str, inner: str) -> Any:
     return value[outer].get(inner) if isinstance(value.get(outer), dict) else None
 
@@ -70,10 +80,10 @@ def _first(value: dict[str, Any], names: tuple[str, ...]) -> tuple[str | None, A
 
 def last_question(messages: Any) -> str:
     """The text of the user's last message in a chat; empty if there is none."""
-    if isinstance(messages, list) and messages and isinstance(messages[0], dict):
-        turns = [m for m in messages if isinstance(m, dict) and m.get("role", "user") == "user"]
+    if isinstance(messages := _listed(messages), list) and messages and type(messages[0]) is dict:
+        turns = [m for m in messages if isinstance(m, dict) and _role(m) in ("user", None)]
         with contextlib.suppress(InputError, RecursionError):
-            return unwrap(turns[-1:]).text
+            return unwrap(turns[-1]).text if turns else ""
     return ""
 
 

@@ -34,6 +34,7 @@ class ChainScores:
         numbers: of the chains, in the order in which they were added. Other lists have it too.
         answers: the id of each chain's answer, if it has one that can be read.
         readable: whether any state or answer so far was one of the task's.
+        has_words: whether any input that was checked singly was one of the task's.
         key_sign: a field that suggests the chains are an answer key, if any row had one.
     """
 
@@ -49,7 +50,7 @@ class ChainScores:
         self.miscopied: list[ListedChain] = []
         self.renamed: list[ListedChain] = []
         self.right = self.unfaithful = self.unreadable = 0
-        self.readable = False
+        self.readable = self.has_words = False
         self.key_sign: str | None = None
 
     def add(self, reply: Reply, number: int | None = None) -> None:
@@ -86,6 +87,7 @@ class ChainScores:
     def add_checked(self, reply: Reply, number: int, cluster: Hashable, checked: Checked) -> None:
         """Count a reply whose verdict is known."""
         self.numbers.append(number)
+        self.has_words = self.has_words or checked.true is not _NO_CHAIN
         self.ids.append(reply.id and printable(reply.id))
         true, answer, written, followed, flaw = checked
         if written is None or followed is None:

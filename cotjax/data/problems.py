@@ -41,7 +41,8 @@ def problems(
 
     Returns:
         Dicts of plain values. "solution" is a right reply to "prompt", and "states" and "answer"
-        are its parts. The others are "id", "input", "length" and "task".
+        are its parts. The others are "id", "input", "length", and the name and
+        the "fingerprint" of the "task".
 
     Examples:
         >>> rows = cotjax.problems(cotjax.load_task("Z3"), lengths=[2, 4], count=50, split="test")
@@ -70,7 +71,7 @@ def each_problem(
     """The rows of `problems`, made as they are needed."""
     prompter = Prompter(task, style, shots, seed, shots_from="train" if split else None)
     examples = each_example(task, lengths, count, seed, split)
-    text, fingerprint = source_of(task).text, task.fingerprint
+    text, fingerprint, mark = source_of(task).text, task.fingerprint, short_fingerprint(task)
 
     def problem(number: int, drawn: tuple[int, Solved]) -> Row:
         length, example = drawn
@@ -82,9 +83,14 @@ def each_problem(
         row = {"id": f"p{number}-{digest[:8]}", "prompt": prompt} | row | {"solution": solution}
         if chat:
             row["completion"] = [{"role": "assistant", "name": SOLUTION, "content": solution}]
-        return row | {"length": length, "task": task.name}
+        return row | {"length": length, "task": task.name, "fingerprint": mark}
 
     return map(problem, itertools.count(1), examples)
+
+
+def short_fingerprint(task: AnyTask) -> str:
+    """Tells tasks of one name apart. It begins with a letter, so no spreadsheet sees a number."""
+    return f"t{task.fingerprint[:11]}"
 
 
 def each_example(

@@ -44,7 +44,7 @@ metric_list:
 metadata: {{version: 1}}
 """
 # Arrow wants one type in a column, which the answers of a machine need not have.
-_COLUMNS = "id", "prompt", "input", "solution", "length", "task"
+_COLUMNS = "id", "prompt", "input", "solution", "length", "task", "fingerprint"
 
 
 def write_folder(

@@ -6,7 +6,7 @@ from typing import Any
 from cotjax.audits.grading import Grade, grade
 from cotjax.tasks.sources import AnyTask, chain_reader
 
-_COLUMNS = "input", "task", "solution"
+_COLUMNS = "input", "task", "fingerprint", "solution"
 
 
 class _Reward:

@@ -76,11 +76,13 @@ class Followed(NamedTuple):
         due: the state that each step should write, given those before it.
         entries: a number for the entry of the rule that each step uses.
         answer: the id of the answer that the chain leads to; None if it ends in no state.
+        is_earned: that answer rests on written states alone, and on none that the rule supplied.
     """
 
     due: list[int]
     entries: list[int]
     answer: int | None
+    is_earned: bool = True
 
 
 class ChainReader(ABC):

@@ -109,9 +109,10 @@ class WorkingReader(ChainReader):
         true = self._true(text := text_of(word))
         if not len(written):
             return true
-        due, entries, answer = self._follow(text, written, len(true.due))
-        missing = len(true.due) - len(due)
-        return Followed(due + [_NO_LINE] * missing, entries + entries[-1:] * missing, answer)
+        found = self._follow(text, written, len(true.due))
+        missing = len(true.due) - len(found.due)
+        entries = found.entries + found.entries[-1:] * missing
+        return found._replace(due=found.due + [_NO_LINE] * missing, entries=entries)
 
     def entry_names(self, entry: int) -> tuple[str, str]:
         return self._texts[entry], ""
@@ -150,6 +151,7 @@ class WorkingReader(ChainReader):
         due: list[int] = []
         entries: list[int] = []
         value: Any = None
+        is_earned = True
         try:
             for state in itertools.chain(written, itertools.repeat(-1)):
                 question, value = lines.send(value)
@@ -157,12 +159,14 @@ class WorkingReader(ChainReader):
                     break
                 due.append(self._number(self.working.tidy(value)))
                 entries.append(self._number(question))
-                value = self._texts[state] if state >= 0 and self._fits(state, due[-1]) else value
+                if state >= 0 and self._fits(state, due[-1]):
+                    value = self._texts[state]
+                else:
+                    is_earned = False
         except StopIteration as end:
             is_known = end.value is not None and -1 not in written[-1:]
-            return Followed(
-                due, entries, self._number(self._tidied(end.value)) if is_known else None
-            )
+            answer = self._number(self._tidied(end.value)) if is_known else None
+            return Followed(due, entries, answer, is_earned or not written)
         except UndefinedAnswerError:
             pass
         return Followed(due, entries, None)

@@ -8,6 +8,7 @@ import re
 import tracemalloc
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -129,6 +130,10 @@ def test_a_row_of_another_task_is_refused():
         cotjax.grade(Z5, rows[0], rows[0]["solution"])
     with pytest.raises(cotjax.InputError, match="row 1: this problem is of the task Z4"):
         cotjax.audit(Z5, [row | {"reply": row["solution"]} for row in rows])
+    with pytest.raises(cotjax.InputError, match="another version of Z5"):
+        cotjax.grade(Z5, rows[0] | {"task": "Z5"}, rows[0]["solution"])
+    with pytest.raises(cotjax.InputError, match="holds no problem of Z5"):
+        cotjax.audit(Z5, [{"id": 1, "input": "What is 2 + 2?", "output": "4"}])
     with pytest.raises(cotjax.InputError, match='no "input"'):
         cotjax.grade(Z5, {"prompt": "What is 2 + 2?"}, "4")
 
@@ -168,6 +173,43 @@ def test_no_trick_earns_more(attempt, data):
     assert rewards(task, row, right, right, block) == honest
     hedged = block | {"answer": [row["answer"], other["answer"], "x"]}
     assert rewards(task, row, hedged)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "junk", "last"),
+    [("edit-distance", "0", "0"), ("linear:7", "0", "0"), ("horn", "?", "none")],
+)
+def test_the_rule_never_answers_for_lines_that_cannot_be_used(name, junk, last):
+    task = cotjax.load_task(name)
+    for row in cotjax.problems(task, 4, 8):
+        if len(row["states"]) > 1:
+            assert rewards(task, row, {"states": [junk] * (len(row["states"]) - 1) + [last]}) == [
+                0,
+                0,
+            ]
+        assert rewards(task, row, {"states": row["states"]}) == [1, 1]
+    assert cotjax.ask(task, lambda chat: junk, modes=["step"], lengths=[4]).rows[0].accuracy == 0
+
+
+def test_a_mealy_machines_output_is_not_given_for_a_wrong_last_state(tmp_path):
+    edges = '__start0 -> a; a -> b [label="x/one"]; b -> a [label="x/two"]'
+    (tmp_path / "m.dot").write_text(f"digraph {{ {edges} }}")
+    task = cotjax.load_task(tmp_path / "m.dot")
+    verdicts = [cotjax.grade(task, {"input": ["x"]}, {"states": [s]}).correct for s in "ba?"]
+    assert verdicts == [True, False, False]
+
+
+def test_a_reply_is_the_assistants_messages_in_any_kind_of_list():
+    (row,) = cotjax.problems(Z5, 4, 1, chat=True)
+    held = {"prompt": np.array(row["prompt"]), "input": str(row["input"])}
+    assert all(
+        cotjax.grade(Z5, held, kind(row["completion"])).correct for kind in (tuple, np.array)
+    )
+    messages = [
+        {"role": "assistant", "content": "Hm."},
+        {"role": "tool", "content": row["solution"]},
+    ]
+    assert not cotjax.grade(Z5, row, messages).correct
 
 
 def test_a_state_that_is_never_left_earns_nothing():

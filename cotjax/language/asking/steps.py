@@ -94,7 +94,8 @@ class WorkedSteps:
                 step + 1, chat, chat, 32 + 2 * len(reader.text(followed.due[step]))
             )
             written += reader.states({"states": list(bare_answer(said).values())}) or [-1]
-        answer = None if -1 in written else reader.follow(word, written).answer
+        followed = reader.follow(word, written)
+        answer = followed.answer if followed.is_earned else None
         names = [_NO_NAME if state < 0 else reader.text(state) for state in written]
         return {"states": names, "answer": _NO_NAME if answer is None else reader.text(answer)}
 

@@ -126,8 +126,10 @@ class WordReader(ChainReader):
         state = written[deciding] if 0 <= deciding < len(written) else due[-1]
         if state < 0:
             return Followed(due, entries, None)
-        last = task.rule.table.flat[entries[-1]] if task.kind == "mealy" else state
-        return Followed(due, entries, self.answer_of[last])
+        if task.kind != "mealy":
+            return Followed(due, entries, self.answer_of[state])
+        output = self.answer_of[task.rule.table.flat[entries[-1]]]
+        return Followed(due, entries, output, len(written) < n or written[n - 1] == due[-1])
 
     def _entries(self, word: Sequence[int], written: Sequence[int]) -> list[int]:
         """The first two cases are the third, made quick."""
