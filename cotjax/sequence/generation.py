@@ -11,6 +11,7 @@ from jax import Array, lax
 
 from cotjax.arrays import joined
 from cotjax.errors import InputError, listing, positive, whole_number
+from cotjax.sequence.architectures.nearby import nearby_reader
 from cotjax.sequence.levels import Partners, level_sizes, tree_steps
 from cotjax.sequence.model import SequenceModel, State
 from cotjax.sequence.prompts import Prompts, checked_prompts
@@ -204,6 +205,8 @@ def _token_by_token(
 ) -> list[Generated]:
     """What is written, in parts of [steps, count]."""
     (count, length), stops, write = prompts.tokens.shape, choices.stops, _writer(symbols, choices)
+    nearby = nearby_reader(model, prompts.ids)
+    extend = functools.partial((nearby or model).extend, params)
 
     def kept(state: State, logits: Array, before: _Carry, step: Array) -> tuple[_Carry, Generated]:
         (token, chance), stopped = write(step, logits), before.stopped
@@ -214,14 +217,15 @@ def _token_by_token(
 
     def read_and_write(carry: _Carry, step: Array) -> tuple[_Carry, Generated]:
         ids = lax.dynamic_slice_in_dim(prompts.ids, length + step - 1, 1, axis=1)
-        return kept(*model.extend(params, carry.state, carry.token[:, None], ids), carry, step)
+        return kept(*extend(carry.state, carry.token[:, None], ids), carry, step)
 
-    read = model.extend(params, None, prompts.tokens, prompts.ids[:, :length], prompts.present)
+    read = extend(None, prompts.tokens, prompts.ids[:, :length], prompts.present)
     nothing = _Carry(None, jnp.zeros(count, jnp.int32), jnp.zeros(count, bool))
     carry, first = kept(*read, nothing, jnp.int32(0))
     parts = [jax.tree.map(lambda row: row[None], first)]
-    for stage in _stages(count, length, steps):
-        carry = carry._replace(state=model.with_room(carry.state, len(stage)))
+    for stage in _stages(count, length, steps, grows=nearby is None):
+        if nearby is None:
+            carry = carry._replace(state=model.with_room(carry.state, len(stage)))
         carry, part = loop(read_and_write, carry, jnp.asarray(stage))
         parts.append(part)
     return parts
@@ -266,8 +270,8 @@ def _scan_until_stopped(
     return carry, written._replace(tokens=jnp.where(was_run, written.tokens, carry.token))
 
 
-def _stages(count: int, length: int, steps: int) -> list[np.ndarray]:
+def _stages(count: int, length: int, steps: int, *, grows: bool) -> list[np.ndarray]:
     """A step reads all of a cache, filled or not, so a large and empty one grows in stages."""
-    is_large = steps > max(2 * length, _STAGES) and count * steps >= _LARGE_CACHE
+    is_large = grows and steps > max(2 * length, _STAGES) and count * steps >= _LARGE_CACHE
     later = np.arange(1, steps, dtype=np.int32)
     return np.array_split(later, _STAGES if is_large else 1) if len(later) else []

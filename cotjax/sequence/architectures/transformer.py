@@ -216,7 +216,7 @@ class Transformer(Sized):
             if cache is not None:
                 k = lax.dynamic_update_slice_in_dim(cache[layer][0], k, start, axis=2)
                 v = lax.dynamic_update_slice_in_dim(cache[layer][1], v, start, axis=1)
-            attended, *attention = _attend(q, k, v, bias, (count, self.heads), self.sink)
+            attended, *attention = attend(q, k, v, bias, (count, self.heads), self.sink)
             x = after_attention(block, x, attended.swapaxes(1, 2).reshape(x.shape))
             outputs.append(BlockOutput(x, (k, v), *attention))
         return outputs
@@ -270,7 +270,7 @@ def steep_slopes(heads: int) -> np.ndarray:
     return 2 + 4 * np.arange(1, heads + 1, dtype=np.float32) / heads
 
 
-def _attend(
+def attend(
     q: Array, k: Array, v: Array, bias: Array, batch: tuple[int, int], sink: bool
 ) -> tuple[Array, Array, Array]:
     """What each query gathers, [B, H, T, D], with the weights and their total."""
