@@ -12,6 +12,7 @@ from jax import Array, lax
 from cotjax.arrays import joined
 from cotjax.errors import InputError, listing, positive, whole_number
 from cotjax.sequence.architectures.nearby import nearby_reader
+from cotjax.sequence.groups import gains_from_groups, in_groups
 from cotjax.sequence.levels import Partners, level_sizes, tree_steps
 from cotjax.sequence.model import SequenceModel, State
 from cotjax.sequence.prompts import Prompts, checked_prompts
@@ -126,6 +127,10 @@ def generate(
     choices = _Choices(key, temperature, fault, None if stop is None else as_integers("stop", stop))
     static = model, steps, symbols, tree, precision, log_probabilities
     if model.holds_no_arrays:
+        # A row's random numbers depend on its place in the batch.
+        if is_eager and key is None and fault is None and gains_from_groups(model, given, steps):
+            lower = functools.partial(_generate_compiled.lower, *static)
+            return in_groups(lower, params, given, choices)
         return _generate_compiled(*static, params, given, choices)
     return _call(snapshot(_generate, params, given, choices, static=static), params, given, choices)
 
@@ -206,7 +211,7 @@ def _token_by_token(
     """What is written, in parts of [steps, count]."""
     (count, length), stops, write = prompts.tokens.shape, choices.stops, _writer(symbols, choices)
     nearby = nearby_reader(model, prompts.ids)
-    extend = functools.partial((nearby or model).extend, params)
+    extend: Callable[..., tuple[State, Array]] = functools.partial((nearby or model).extend, params)
 
     def kept(state: State, logits: Array, before: _Carry, step: Array) -> tuple[_Carry, Generated]:
         (token, chance), stopped = write(step, logits), before.stopped

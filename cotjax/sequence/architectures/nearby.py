@@ -113,7 +113,7 @@ class NearbyReader:
             bias = jnp.where(is_seen[:, None], -penalty, -jnp.inf)[:, :, None]
             parts = query[:, :, None], keys.transpose(0, 2, 3, 1), values.swapaxes(1, 2)
             q, k, v = (lax.collapse(each, 0, 2) for each in parts)
-            return attend(q, k, v, bias, query.shape[:2], model.sink)[0][:, :, 0]
+            return attend(q, k, v, bias, (len(query), model.heads), model.sink)[0][:, :, 0]
 
         # No score is further than `most` from 0, and a token sees itself with no penalty.
         most = _ROUNDING * _length(query) * held.longest / math.sqrt(query.shape[-1])
