@@ -6,9 +6,9 @@ from typing import ClassVar, TypeAlias
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
-from cotjax.sequence.architectures.parts import Sized, matrix
+from cotjax.sequence.architectures.parts import Sized, matrix, times_columns
 from cotjax.sequence.derived import Recurrent
 from cotjax.step.model import Params
 from cotjax.tasks.cells import lookup
@@ -96,3 +96,55 @@ class LSTM(_Network):
         admit, forget, candidate, show = jnp.split(read + carried, 4, axis=-1)
         cell = jax.nn.sigmoid(forget) * state[1] + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
         return jax.nn.sigmoid(show) * jnp.tanh(cell), cell
+
+    def training_logits(self, params: Params, tokens: Array, ids: Array | None = None) -> Array:
+        """With a column for each sequence, a layer is one product and a gate is contiguous."""
+        if self.vocabulary > self.width // 2:  # one-hot tokens would cost more than this saves
+            return self.apply(params, tokens)
+        zeros = jnp.zeros((self.width, len(tokens)), params["readout"].dtype)
+        matrices = [
+            jnp.vstack([layer["carry"], layer["read"], layer["read_bias"] + layer["carry_bias"]])
+            for layer in params["layers"]
+        ]
+
+        def read(state: list[Hidden], column: Array) -> tuple[list[Hidden], Array]:
+            below, moved = jax.nn.one_hot(column, self.vocabulary, dtype=zeros.dtype, axis=0), []
+            for weights, (output, cell) in zip(matrices, state, strict=True):
+                given = jnp.vstack([output, below, zeros[0] + 1])
+                moved.append(_lstm_columns(times_columns(weights, given), cell))
+                below = moved[-1][0]
+            return moved, times_columns(params["readout"], below)
+
+        start: list[Hidden] = [(zeros, zeros)] * self.layers
+        _, logits = lax.scan(read, start, tokens.T)
+        return logits.transpose(2, 0, 1) + params["readout_bias"]
+
+
+def _opened(terms: Array) -> tuple[Array, Array, Array, Array]:
+    admit, forget, candidate, show = jnp.split(terms, 4)
+    return jax.nn.sigmoid(admit), jax.nn.sigmoid(forget), jnp.tanh(candidate), jax.nn.sigmoid(show)
+
+
+@jax.custom_jvp
+def _lstm_columns(terms: Array, before: Array) -> Hidden:
+    """`LSTM.cell` for terms [G * W, sequences]."""
+    admit, forget, candidate, show = _opened(terms)
+    cell = forget * before + admit * candidate
+    return show * jnp.tanh(cell), cell
+
+
+@_lstm_columns.defjvp
+def _lstm_slopes(given: Hidden, changes: Hidden) -> tuple[Hidden, Hidden]:
+    """With one factor for each change, the backward pass stores six arrays a step, and not ten."""
+    (admit, forget, candidate, show), before = _opened(given[0]), given[1]
+    cell = forget * before + admit * candidate
+    shown = jnp.tanh(cell)
+    of_admit, of_forget, of_candidate, of_show = jnp.split(changes[0], 4)
+    of_cell = (
+        changes[1] * forget
+        + of_admit * (candidate * admit * (1 - admit))
+        + of_forget * (before * forget * (1 - forget))
+        + of_candidate * (admit * (1 - candidate**2))
+    )
+    of_output = of_cell * (show * (1 - shown**2)) + of_show * (shown * show * (1 - show))
+    return (show * shown, cell), (of_output, of_cell)

@@ -54,9 +54,23 @@ def matrix(key: Array, rows: int, columns: int, fan_in: int | None = None) -> Ar
     return jax.random.normal(key, (rows, columns), jnp.float32) / math.sqrt(fan_in or rows)
 
 
-def norm(x: Array) -> Array:
+def norm(x: Array, axis: int = -1) -> Array:
     """`x` at a root mean square of 1."""
-    return x * lax.rsqrt(jnp.mean(x * x, axis=-1, keepdims=True) + NORM_EPSILON)
+    return x * lax.rsqrt(jnp.mean(x * x, axis=axis, keepdims=True) + NORM_EPSILON)
+
+
+def rotate(x: Array, ids: Array, axis: int = -1) -> Array:
+    """Rotary positions for the vectors along `axis`, where `ids` have a size of 1."""
+    (a, b), half = jnp.split(x, 2, axis), x.shape[axis] // 2
+    rates = 10_000 ** (-jnp.arange(half, dtype=jnp.float32) / half)
+    angles = ids * jnp.expand_dims(rates, range(1, x.ndim - axis % x.ndim))
+    cos, sin = jnp.cos(angles), jnp.sin(angles)
+    return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], axis)
+
+
+def times_columns(weights: Array, columns: Array) -> Array:
+    """`x @ weights` for each column x."""
+    return jnp.tensordot(weights, columns, axes=(0, 0))
 
 
 def embed(table: Array, tokens: Array) -> Array:
