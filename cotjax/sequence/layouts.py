@@ -112,6 +112,11 @@ class Layout:
         return not self.compiles or self.chain_varies
 
     @property
+    def labels_follow_prompt(self) -> bool:
+        """Whether a model is taught only the tokens that it writes after its prompt."""
+        return self.mode not in ("tag", "hint", "blanks", "tree")
+
+    @property
     def stride(self) -> int | None:
         """The steps from one written state to the next, in a mode where that is fixed."""
         name, _, every = str(self.mode).partition(":")

@@ -9,6 +9,7 @@ from jax import Array
 
 from cotjax.errors import InputError
 from cotjax.step.model import Params
+from cotjax.tasks.cells import lookup
 
 # All that a model remembers of what it has read, as any pytree: hidden state, or a cache.
 State: TypeAlias = Any
@@ -70,6 +71,12 @@ class SequenceModel(ABC):
         """What `apply` returns, by whichever form is the cheapest to differentiate."""
         return self.apply(params, tokens, ids)
 
+    def labelled_logits(
+        self, params: Params, tokens: Array, ids: Array | None, places: Array | None
+    ) -> Array:
+        """`training_logits` at each row's `places` [B, L], for which a model may compute less."""
+        return at_places(self.training_logits(params, tokens, ids), places)
+
     def last_logits(self, params: Params, tokens: Array, count: int) -> Array:
         """What `apply` returns at the last `count` tokens, for which a model may read fewer."""
         return self.apply(params, tokens)[:, -count:]
@@ -104,3 +111,8 @@ class SequenceModel(ABC):
     def settings(self) -> dict[str, Any]:
         """The sizes that a checkpoint should remember, in JSON values."""
         return {}
+
+
+def at_places(rows: Array, places: Array | None) -> Array:
+    """The entries of each row [B, T, ...] at its places [B, L]; with None, all of them."""
+    return rows if places is None else jax.vmap(lookup)(rows, places)

@@ -163,7 +163,7 @@ def _batches(config: RunConfig, key: Array, block: int) -> Batches:
     if not layout.is_ragged:
         return batches
     # Train no wider than the block needs, in one of a few widths so that few programs compile.
-    tokens, ids, labels = jax.device_get(batches)
+    tokens, ids, labels, _ = jax.device_get(batches)
     needed = int(np.flatnonzero((labels != NO_LABEL).any(axis=(0, 1)))[-1]) + 1
     width = bucket(needed, least=8, factor=1.25)
     width = min(width, max(needed, config.model.position_limit or width))
@@ -172,7 +172,7 @@ def _batches(config: RunConfig, key: Array, block: int) -> Batches:
         room = (0, 0), (0, 0), (0, width - needed)
         return None if rows is None else np.pad(rows[..., :needed], room, constant_values=padding)
 
-    return fitted(tokens, 0), fitted(ids, 0), fitted(labels, NO_LABEL)
+    return fitted(tokens, 0), fitted(ids, 0), fitted(labels, NO_LABEL), None
 
 
 def _draw(config: RunConfig, key: Array, block: int, updates: int) -> tuple[Batches, Any]:

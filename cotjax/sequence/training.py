@@ -12,7 +12,7 @@ from jax import Array
 
 from cotjax.errors import positive, probability, whole_number
 from cotjax.sequence.layouts import Layout
-from cotjax.sequence.model import SequenceModel
+from cotjax.sequence.model import SequenceModel, at_places
 from cotjax.sequence.optimizers import Optimizer, build_optimizer
 from cotjax.sequence.rollouts import Feedback, feedback_loss
 from cotjax.sequence.spelling import NO_LABEL, Sequences
@@ -21,8 +21,9 @@ from cotjax.tasks.example import Example
 from cotjax.training.loop import init_train_state, train_loop
 
 UPDATES_A_BLOCK = 50
-# Tokens, position ids and labels, each [updates, batch, width]. Plain ids are None.
-Batches = tuple[Array, Array | None, Array]
+# Tokens, position ids and labels, each [updates, batch, width]. Plain ids are None. Last come the
+# places in each row that may have a label, or None if any may.
+Batches = tuple[Array, Array | None, Array, Array | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,8 +147,12 @@ def _keys_and_chances(
 
 def as_batches(config: RunConfig, sequences: Sequences) -> Batches:
     """A block's sequences, with a batch for each update."""
-    parts = sequences.tokens, sequences.ids, sequences.labels
-    return jax.tree.map(lambda x: x[:, :-1].reshape(-1, config.batch, sequences.read), parts)
+    parts = jax.tree.map(lambda x: x[:, :-1], (sequences.tokens, sequences.ids, sequences.labels))
+    places = None
+    if config.layout.labels_follow_prompt and not config.layout.is_ragged:
+        written = sequences.read + 1 - sequences.longest_prompt
+        places = sequences.prompt[:, None] - 1 + jnp.arange(written)
+    return jax.tree.map(lambda x: x.reshape(-1, config.batch, x.shape[1]), (*parts, places))
 
 
 def update_block(
@@ -164,14 +169,15 @@ def update_block(
     """
 
     def objective(params: Params, row: tuple[Batches, Array]) -> Array:
-        (tokens, ids, labels), key = row
+        (tokens, ids, labels, places), key = row
         ids = jnp.arange(tokens.shape[1]) if ids is None else ids
         if config.feedback:
             subject = config.feedback, config.layout, config.model, params
             return feedback_loss(
                 *subject, (tokens, ids, labels), key, (state.done + 1) / config.blocks
             )
-        logits = config.model.training_logits(params, tokens, ids).astype(jnp.float32)
+        logits = config.model.labelled_logits(params, tokens, ids, places).astype(jnp.float32)
+        labels = at_places(labels, places)
         losses = optax.softmax_cross_entropy_with_integer_labels(logits, jnp.maximum(labels, 0))
         if share := config.smoothing:
             losses = (1 - share) * losses - share * jax.nn.log_softmax(logits).mean(axis=-1)

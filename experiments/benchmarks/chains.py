@@ -42,4 +42,6 @@ if __name__ == "__main__":
         )
         if count == 1:
             short, long = (min(seconds(peers[n]) for _ in range(2)) for n in (SHORT, LONG))
-            print(f"  full attention: {1e3 * short:.0f} and {1e3 * long:.0f} ms, {long / short:.0f}")
+            print(
+                f"  full attention: {1e3 * short:.0f} and {1e3 * long:.0f} ms, {long / short:.0f}"
+            )

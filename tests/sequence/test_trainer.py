@@ -71,7 +71,7 @@ def test_tagged_words_often_repeat_a_token_and_keep_their_labels(length, repeats
 def test_training_is_no_wider_than_its_longest_sequence():
     sizes = cotjax.DecoderSettings(width=8, steps=1, batch=2)
     config = plan_run(cotjax.load_task("tm:1RB1RB_1RZ1RZ"), "cot", 1, 1, sizes)
-    tokens, _, _ = trainer._batches(config, KEY, 0)
+    tokens, *_ = trainer._batches(config, KEY, 0)
     assert tokens.shape == (1, 2, 8) and config.layout.shapes(1).read > 50
 
 

@@ -1,6 +1,7 @@
 """A causal decoder. Shapes: B sequences, T new tokens, S tokens seen, H heads, D per head."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -11,9 +12,10 @@ from jax import Array, lax
 
 from cotjax.choices import POSITIONS
 from cotjax.errors import InputError, listing, whole_number
-from cotjax.sequence.architectures.parts import Sized, head_width, matrix, norm
+from cotjax.sequence.architectures.columns import logits_by_columns, suits_columns
+from cotjax.sequence.architectures.parts import Sized, head_width, matrix, norm, rotate
 from cotjax.sequence.layouts import Layout
-from cotjax.sequence.model import State
+from cotjax.sequence.model import State, at_places
 from cotjax.sequence.modes import Mode
 from cotjax.sequence.prompts import require_known_ids
 from cotjax.sequence.settings import DecoderSettings
@@ -136,6 +138,20 @@ class Transformer(Sized):
         require_known_ids(self, ids)
         return self.logits(params, self.run(params, tokens, ids)[0])
 
+    def training_logits(self, params: Params, tokens: Array, ids: Array | None = None) -> Array:
+        return self.labelled_logits(params, tokens, ids, None)
+
+    def labelled_logits(
+        self, params: Params, tokens: Array, ids: Array | None, places: Array | None
+    ) -> Array:
+        # A subclass may compute something else.
+        if type(self) is not Transformer or not suits_columns(*tokens.shape):
+            return at_places(self.apply(params, tokens, ids), places)
+        self.require_room(tokens.shape[1])
+        ids = jnp.arange(tokens.shape[1]) if ids is None else ids
+        require_known_ids(self, ids)
+        return logits_by_columns(self, params, tokens, ids, places)
+
     def extend(
         self, params: Params, state: State, tokens: Array, ids: Array, present: Array | None = None
     ) -> tuple[State, Array]:
@@ -188,13 +204,15 @@ class Transformer(Sized):
         x, bias = self.embedded(params, tokens, ids), self.bias(ids, ids)
         return stacked_activations(self.through_blocks(params, x, ids, bias))
 
-    def embedded(self, params: Params, tokens: Array, ids: Array) -> Array:
+    def embedded(
+        self, params: Params, tokens: Array, ids: Array, rows: Callable[..., Array] = lookup
+    ) -> Array:
         """What the first block is given."""
-        x = lookup(params["tokens"], tokens)
+        x = rows(params["tokens"], tokens)
         if self.positions == "absolute":
-            x += lookup(params["positions"], ids)
+            x += rows(params["positions"], ids)
         if self.stride > 1:
-            x += lookup(params["places"], ids % self.stride)
+            x += rows(params["places"], ids % self.stride)
         return x
 
     def through_blocks(
@@ -211,7 +229,7 @@ class Transformer(Sized):
         for layer, block in enumerate(params["blocks"]):
             q, k, v = self.by_head(norm(x) @ block["qkv"]).transpose(2, 0, 3, 1, 4)
             if self.positions == "rope":
-                q, k = _rotate(q, new_ids), _rotate(k, new_ids)
+                q, k = (rotate(each, new_ids[:, None, :, None]) for each in (q, k))
             q, k, v = (lax.collapse(each, 0, 2) for each in (q, k.swapaxes(2, 3), v))
             if cache is not None:
                 k = lax.dynamic_update_slice_in_dim(cache[layer][0], k, start, axis=2)
@@ -282,10 +300,3 @@ def attend(
     gathered = (lax.collapse(weights, 0, 2) @ v).reshape(*batch, *q.shape[1:])
     total = total + jnp.exp(-top) if sink else total
     return gathered / total, weights, total  # last, to divide fewer numbers
-
-
-def _rotate(x: Array, ids: Array) -> Array:
-    half = x.shape[-1] // 2
-    angles = ids[:, None, :, None] * 10_000 ** (-jnp.arange(half, dtype=jnp.float32) / half)
-    cos, sin, a, b = jnp.cos(angles), jnp.sin(angles), x[..., :half], x[..., half:]
-    return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], axis=-1)
