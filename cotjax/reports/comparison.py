@@ -50,8 +50,8 @@ def comparison_text(found: Comparison) -> str:
     has_feedback = any(row.supervision != "trace" for row in found.rows)
     horizons = {_line(each): horizon_text(each) for each in found.horizons}
     models = [
-        (*line, *_sizes(rows[0], curves[line]), horizons.get(line), _proved(rows[0]))
-        for line, rows in _by_line(found.rows).items()
+        (*line, *_sizes(row, curves[line]), horizons.get(line), _proved(row), _converged(row))
+        for line, (row, *_) in _by_line(found.rows).items()
     ]
     scores = [
         (
@@ -86,7 +86,7 @@ def comparison_text(found: Comparison) -> str:
     sections = [
         f"{found.task}, trained up to n = {found.train_length}; "
         f"{counted(len(found.seeds), 'seed')}, {found.settings.count} test instances a length",
-        table(["arch", "mode", *about], models, text_columns=3),
+        table(["arch", "mode", *about, ""], models, text_columns=3),
         table(["arch", "mode", *marks, "rounds", "gates", ""], scores, text_columns=2),
         "\n".join(_notes(found)),
     ]
@@ -105,6 +105,11 @@ def _proved(row: ModeRow) -> str:
     return " ".join(map(cell, row.proved))
 
 
+def _converged(row: ModeRow) -> str:
+    stopped, seeds = sum(map(bool, row.converged)), len(row.converged)
+    return f"{stopped} of {seeds} " * (0 < stopped < seeds) + "converged" * (stopped > 0)
+
+
 def _notes(found: Comparison) -> Iterator[str]:
     yield _NOTES
     if found.horizons:
@@ -120,6 +125,8 @@ def _notes(found: Comparison) -> Iterator[str]:
             "The reward is the mean at the end of training. Planted is the accuracy after one "
             "wrong state:\nwhat is lost there rests on the chain."
         )
+    if any(any(row.converged) for row in found.rows):
+        yield "A converged run stopped early, once it was proved. --steps N makes all N updates."
     if any(row.undertrained for row in found.rows):
         yield UNDERTRAINED_NOTE
     for run in found.diverged:

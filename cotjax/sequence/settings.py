@@ -23,7 +23,7 @@ class DecoderSettings:
         direct_layers: for `direct` and `hint`, which may be deeper; by default `layers`.
         heads: by default 4 for attention, and for the delta rule one for each 4 of the width.
         steps: the number of updates. By default a mode gets as many as it takes to see the tokens
-            of 1,500 updates of `cot`.
+            of 1,500 updates of `cot`, and `compare` stops a run sooner once it is proved.
         equal_tokens: count `steps` in that way too, as updates of `cot`.
         primer: before those, train on the shortest lengths until they are learned, for at most
             this many updates. By default there is no primer.

@@ -54,6 +54,7 @@ def train_seeds(
     *,
     initial: Params | None = None,
     after_block: AfterBlock = lambda *_: None,
+    has_converged: Callable[[RunState], bool] = lambda _: False,
     track: Track = silently,
     label: str = "training",
 ) -> dict[int, RunState | DivergedError]:
@@ -63,6 +64,7 @@ def train_seeds(
 
     Args:
         after_block: called after each block whose loss and parameters are finite.
+        has_converged: ends a run early. It is asked of a resumed run too.
     """
     runs: dict[int, RunState | DivergedError] = {}
     for seed, resumed in begun.items():
@@ -70,22 +72,25 @@ def train_seeds(
         runs[seed] = _primed(config, seed, start, after_block, track, f"{label}, seed {seed}")
     together = is_faster_together(config, len(runs))
     for group in [list(runs)] if together else [[seed] for seed in runs]:
-        # A run that diverges, or is ahead, still fills its place, and its result is not taken.
+        # A run that has ended, or is ahead, still fills its place, and its result is not taken.
         states = {seed: run for seed in group if isinstance(run := runs[seed], RunState)}
+        going = {seed for seed, state in states.items() if not has_converged(state)}
         keys = [jax.random.split(jax.random.key(seed))[1] for seed in states]
-        first = min((int(state.done) for state in states.values()), default=config.blocks)
+        first = min((int(states[seed].done) for seed in going), default=config.blocks)
         name = label if together else f"{label}, seed {group[0]}"
         for block in track(range(first, config.blocks), name):
             moved = train_block(config, keys, block, list(states.values()))
             for (seed, state), (after, finite) in zip(list(states.items()), moved, strict=True):
-                if runs[seed] is not state or state.done != block:
+                if seed not in going or state.done != block:
                     continue
                 if finite:
                     runs[seed] = states[seed] = after
                     after_block(seed, after, float(np.asarray(after.losses)[block]))
                 else:
                     runs[seed] = _diverged(f"{label}, seed {seed}", state.updates(config))
-            if all(isinstance(runs[seed], DivergedError) for seed in states):
+                if not finite or has_converged(after):
+                    going.remove(seed)
+            if not going:
                 break
     return runs
 

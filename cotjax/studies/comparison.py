@@ -30,7 +30,7 @@ from cotjax.step.conformance import check_wiring
 from cotjax.step.model import Params
 from cotjax.studies.comparison_folder import RunFiles, checkpoint_paths, stored_defaults
 from cotjax.studies.comparison_records import Comparison, Divergence, TrainingEvent, run_name
-from cotjax.studies.comparison_scores import TestSet, TrainedSeeds
+from cotjax.studies.comparison_scores import TestSet, TrainedSeeds, has_converged
 from cotjax.tasks.sources import AnyTask, source_of
 from cotjax.tasks.task import Task
 from cotjax.training.rewards import Reward, Verifier, checked_supervision
@@ -161,6 +161,7 @@ def compare(
             begun[arch, mode, kind],
             initial=initial,
             after_block=after,
+            has_converged=functools.partial(has_converged, files, settings),
             track=track,
             label=label,
         )

@@ -69,6 +69,7 @@ class ModeRow:
         reward: under one, its mean over the last block of updates.
         planted: the accuracy when one written state, at a random step, is replaced by another.
             What is lost rests on the chain. It is measured if some run did not learn from traces.
+        converged: for each seed, whether it stopped early because it was proved already.
     """
 
     mode: str
@@ -93,6 +94,7 @@ class ModeRow:
     supervision: str = "trace"
     reward: float | None = None
     planted: float | None = None
+    converged: list[bool | None] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

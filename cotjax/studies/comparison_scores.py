@@ -16,6 +16,7 @@ from cotjax.errors import MAX_SEED
 from cotjax.sequence.checkpoints import TrainedModel
 from cotjax.sequence.evaluation import Scores, accuracy_on_shortest, evaluate
 from cotjax.sequence.modes import Mode
+from cotjax.sequence.settings import DecoderSettings
 from cotjax.sequence.spelling import Sequences
 from cotjax.sequence.streaming import can_stream, streamed_accuracy
 from cotjax.sequence.training import UPDATES_A_BLOCK, RunState
@@ -27,7 +28,25 @@ from cotjax.studies.spans import sequence_span
 from cotjax.tasks.example import ExampleSource
 
 LEARNED = 0.95  # the accuracy on the shortest lengths under which a model is undertrained
+_TRIED_UNDER = 1e-3, 1e-5  # a proof takes seconds, so one is tried as the loss first passes each
 _Value = TypeVar("_Value")
+
+
+def has_converged(plan: RunFiles, settings: DecoderSettings, state: RunState) -> bool:
+    """Whether a run may stop short of the usual updates. A number that was asked for is spent.
+
+    A low loss alone would not do, since accuracy on long words goes on rising well after that.
+    A run that is proved right at every length has no accuracy left to gain.
+    """
+    config, done = plan.config, int(state.done)
+    is_usual = settings.with_defaults(plan.defaults).steps is None and not config.feedback
+    if not (is_usual and 0 < done < config.blocks):
+        return False
+    *earlier, last = np.asarray(state.losses)[:done]
+    if not any(last < mark <= min(earlier, default=mark) for mark in _TRIED_UNDER):
+        return False
+    name, layout = plan.architecture.name, config.layout
+    return is_proved(TrainedModel(name, str(layout.mode), None, config.model, state.params, layout))
 
 
 class TestSet:
@@ -54,6 +73,7 @@ class TrainedSeeds:
         self._layout, self._model = plan.config.layout, plan.config.model
         self._mode, self._finished = str(self._layout.mode), finished
         self.supervision = plan.config.feedback.supervision if plan.config.feedback else "trace"
+        self._converged = [int(end.done) < plan.config.blocks for end in finished.values()]
         self._scores = functools.cache(self._evaluate)
         self.runs = [
             TrainedModel(
@@ -67,7 +87,8 @@ class TrainedSeeds:
         """Whether each seed's run is proved. One that missed a test instance is not tried."""
         accuracies = [[scores.accuracy for scores in self._scores(n)] for n in lengths if n]
         return self._by_seed(
-            all(each[place] == 1 for each in accuracies) and is_proved(run)
+            all(each[place] == 1 for each in accuracies)
+            and (self._converged[place] or is_proved(run))
             for place, run in enumerate(self.runs)
         )
 
@@ -97,6 +118,7 @@ class TrainedSeeds:
             width=self._size("width"),
             supervision=self.supervision,
             reward=1 - last_loss if self.supervision in ("outcome", "process") else None,
+            converged=self._by_seed(self._converged),
         )
 
     def planted(self, n: int) -> float | None:
@@ -158,9 +180,9 @@ class TrainedSeeds:
             self._positions,
             self._size("layers"),
             min(UPDATES_A_BLOCK, config.steps),
-            end.losses.tolist(),
+            end.losses.tolist()[: int(end.done)],
             self._arch,
-            primer=end.updates(config) - config.steps,
+            primer=config.on_shortest.updates_in(end.primed),
             mastery=accuracy_on_shortest(config, end.params),
             supervision=self.supervision,
         )
