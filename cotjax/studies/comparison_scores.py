@@ -10,11 +10,13 @@ import jax
 import numpy as np
 
 from cotjax.choices import HORIZON_LIMIT
+from cotjax.compiler_hints import cached_unoptimised, jit_unoptimised
 from cotjax.confidence import mean_interval
 from cotjax.data.horizon import Horizon, search_horizon
 from cotjax.errors import MAX_SEED
 from cotjax.sequence.checkpoints import TrainedModel
 from cotjax.sequence.evaluation import Scores, accuracy_on_shortest, evaluate
+from cotjax.sequence.layouts import Layout
 from cotjax.sequence.modes import Mode
 from cotjax.sequence.settings import DecoderSettings
 from cotjax.sequence.spelling import Sequences
@@ -54,8 +56,22 @@ class TestSet:
 
     def __init__(self, source: ExampleSource, count: int) -> None:
         self.count, self.key = count, jax.random.fold_in(jax.random.key(0), MAX_SEED)
-        self.examples = functools.cache(functools.partial(source.examples, self.key, count))
+        # An automaton's words take far longer to compile than to draw.
+        self._are_cheap = source.compiles and source.has("prefix_answers")
+        draw = (
+            jit_unoptimised(source.examples, static_argnums=(1, 2))
+            if self._are_cheap
+            else source.examples
+        )
+        self._examples = functools.cache(functools.partial(draw, self.key, count))
         self.chance = functools.cache(functools.partial(source.chance, self.key, count))
+
+    def sequences(self, layout: Layout, n: int) -> Sequences:
+        """Those of one length, as a mode spells them."""
+        layout.require_known_tokens(examples := self._examples(n))
+        if self._are_cheap and layout.compiles:
+            return cached_unoptimised(Layout.spell, 0)(layout, examples)
+        return layout.spell(examples)
 
 
 class TrainedSeeds:
@@ -104,7 +120,9 @@ class TrainedSeeds:
             interval=mean_interval(accuracies, self._tests.count),
             teacher_forced=fmean(forced),
             by_seed=self._by_seed(accuracies),
-            written=round(float(np.mean(np.asarray(self._sequences(n).scratch)))),
+            written=round(
+                float(np.mean(np.asarray(self._tests.sequences(self._layout, n).scratch)))
+            ),
             rounds=paid.span.depth,
             arch=self._arch,
             positions=self._positions,
@@ -123,7 +141,7 @@ class TrainedSeeds:
 
     def planted(self, n: int) -> float | None:
         """Its accuracy after one wrong state. None if there is no chain, or no other symbol."""
-        batch, symbols = self._sequences(n), self._layout.source.symbols
+        batch, symbols = self._tests.sequences(self._layout, n), self._layout.source.symbols
         lengths, random = np.asarray(batch.scratch), np.random.default_rng(0)
         if self._mode != "cot" or symbols < 2 or not lengths.all():
             return None
@@ -160,12 +178,8 @@ class TrainedSeeds:
         words = self._tests.key, self._tests.count, n
         return [streamed_accuracy(self._layout, self._model, r.params, *words) for r in self.runs]
 
-    def _sequences(self, n: int) -> Sequences:
-        self._layout.require_known_tokens(examples := self._tests.examples(n))
-        return self._layout.spell(examples)
-
     def _evaluate(self, n: int) -> list[Scores]:
-        batch = self._sequences(n)
+        batch = self._tests.sequences(self._layout, n)
         return [evaluate(self._layout, self._model, run.params, batch) for run in self.runs]
 
     def _by_seed(self, values: Iterable[_Value]) -> list[_Value | None]:
