@@ -35,6 +35,7 @@ PRIMED = 0.97  # the accuracy on the shortest lengths at which a primer stops
 # Numbers in one update's largest array. A CPU gains from `vmap` only while launching operations is
 # the cost; an accelerator gains until its memory is short.
 _MOST_ON_A_CPU, _MOST_ELSEWHERE = 1 << 13, 1 << 26
+_FEW_TOKENS = 1 << 23  # in all of a run's words; fewer take longer to compile than to draw
 
 # (a seed, its run after a block, that block's mean loss)
 AfterBlock = Callable[[int, RunState, float], None]
@@ -163,6 +164,9 @@ def _batches(config: RunConfig, key: Array, block: int) -> Batches:
     layout = config.layout.for_training
     updates = config.updates_in(block + 1) - config.updates_in(block)
     draw = _draw_compiled if layout.compiles else _draw
+    is_short = config.steps * config.batch * config.lengths[-1] <= _FEW_TOKENS
+    if is_short and layout.compiles and layout.source.has("prefix_answers"):
+        draw = cached_unoptimised(_draw, 0, 3)
     batches, largest = draw(config, key, block, updates)
     layout.require_known_tokens(largest)
     if not layout.is_ragged:

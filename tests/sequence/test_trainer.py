@@ -120,3 +120,5 @@ def test_seeds_end_together_where_they_would_alone():
     assert trainer.is_faster_together(config, 2)
     ended = train_seeds(config, {5: None, 7: kept[0]})  # seed 7 resumes ahead of seed 5
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2e-3), ended, alone)
+    ended = train_seeds(config, {5: None, 7: kept[0]}, has_converged=lambda run: run is kept[0])
+    assert ended[7] is kept[0] and ended[5].done == 2

@@ -7,8 +7,11 @@ import pytest
 
 import cotjax
 from cotjax.confidence import mean_interval
+from cotjax.sequence import planning
 from cotjax.sequence.evaluation import evaluate
 from cotjax.sequence.planning import plan_run
+from cotjax.studies import comparison_scores
+from cotjax.studies.proving import is_proved
 from cotjax.studies.spans import sequence_span
 
 TASK, KEY = cotjax.load_task("Z3"), jax.random.key(0)
@@ -88,6 +91,23 @@ def test_a_stopped_run_resumes_to_the_same_end(found, tmp_path):
     jax.tree.map(np.testing.assert_array_equal, resumed.runs[0].params, found.runs[0].params)
     with pytest.raises(cotjax.InputError, match="begun with batch = 32, not 8"):
         compared(replace(TINY, batch=8), out=tmp_path)
+
+
+def test_a_run_of_the_usual_length_stops_once_it_is_proved_and_resumes_there(
+    found, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(planning, "USUAL_STEPS", TINY.steps)
+    monkeypatch.setattr(comparison_scores, "_TRIED_UNDER", [1, 0.1, 0.01])  # the first is too soon
+    usual, later = replace(TINY, steps=None), []
+    early = compared(usual, out=tmp_path)
+    (row,), (curve,) = early.rows, early.curves
+    assert (row.converged, row.accuracy, found.rows[0].converged) == ([True], 1, [False])
+    assert row.updates == 50 * len(curve.losses) < 300 and curve.primer == 0
+    assert curve.losses == found.curves[0].losses[: len(curve.losses)]
+    assert is_proved(early.runs[0]) and "yes  converged" in str(early)
+    assert compared(usual, out=tmp_path, callback=later.append) == early and not later
+    monkeypatch.setattr(comparison_scores, "is_proved", lambda run: False)
+    assert compared(usual, out=tmp_path).curves == found.curves
 
 
 @pytest.mark.slow
