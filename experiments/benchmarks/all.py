@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 failed = False
-NAMES = "reproduce decode data paper machines sizes generation recurrences "
-NAMES += "faults grading sweep rewards language"
+NAMES = "reproduce decode data paper machines sizes generation chains recurrences "
+NAMES += "comparison faults grading sweep rewards language"
 for name in NAMES.split():
     print(f"\n== {name}", flush=True)
     failed |= subprocess.call([sys.executable, Path(__file__).with_name(f"{name}.py")]) != 0

@@ -18,7 +18,7 @@ import cotjax
 MODEL = cotjax.Transformer(vocabulary=64, layers=2, width=64, positions="absolute")
 PROMPT, STEPS = 8, 256
 # sequences -> the ratios that cotjax should reach
-TARGETS = {1: {"cached": 5}, 64: {"cached": 1.5, "uncached": 20}}
+TARGETS = {1: {"cached": 5}, 64: {"cached": 3, "uncached": 20}}
 
 
 def torch_hidden(params: Any, tokens: torch.Tensor, cache: Any = None, start: int = 0) -> Any:
@@ -75,7 +75,7 @@ def training(params: Any, copy: Any) -> None:
     optimizer = optax.adam(1e-3)
 
     def loss(params: Any, tokens: jax.Array) -> jax.Array:
-        logits = MODEL.apply(params, tokens[:, :-1])
+        logits = MODEL.training_logits(params, tokens[:, :-1])
         return optax.softmax_cross_entropy_with_integer_labels(logits, tokens[:, 1:]).mean()
 
     @jax.jit
@@ -98,7 +98,7 @@ def training(params: Any, copy: Any) -> None:
     ours = functools.partial(step, params, optimizer.init(params), tokens)
     np.testing.assert_allclose(ours()[0], torch_step(), rtol=1e-4)
     times = race({"cotjax": ours, "torch": torch_step}, 10)
-    ratio = verdict(times["torch"] / times["cotjax"], 1)
+    ratio = verdict(times["torch"] / times["cotjax"], 2)
     print(
         f"\nAn Adam step on 64 x 18 tokens, equal losses: cotjax {1e3 * times['cotjax']:.1f} ms, "
         f"PyTorch {1e3 * times['torch']:.1f} ms, ratio {ratio}"
