@@ -33,7 +33,7 @@ _ROUNDING = 1.05  # more than a score can gain from it, even in bfloat16
 
 
 class _Layer(NamedTuple):
-    """Keys and values [B, S, H, D], and the length of each head's longest key so far, [B, H]."""
+    """Keys and values [B, H, S, D], and the length of each head's longest key so far, [B, H]."""
 
     keys: Array
     values: Array
@@ -81,7 +81,7 @@ class NearbyReader:
 
     def _empty(self, x: Array, present: Array | None) -> _Memory:
         (count, new, _), size, heads = x.shape, self._ids.shape[1], self._model.heads
-        room = jnp.zeros((count, size, heads, self._model.width // heads), x.dtype)
+        room = jnp.zeros((count, heads, size, self._model.width // heads), x.dtype)
         layer = _Layer(room, room, jnp.zeros((count, heads), jnp.float32))
         present = jnp.ones((count, new), bool) if present is None else present
         present = jnp.pad(present, ((0, 0), (0, size - new)), constant_values=True)
@@ -103,17 +103,19 @@ class NearbyReader:
             return jnp.where(exists, distance, jnp.inf).min(axis=1, keepdims=True)
 
         def gather(width: int) -> Array:
-            near, seen = jnp.arange(size)[None], (held.keys, held.values, self._blocks, present)
+            keys, values, blocks, is_real = held.keys, held.values, self._blocks, present
+            near = jnp.arange(size)[None]
             if width < size:
                 near = _rows(self._order, first(width) + jnp.arange(width))
-                seen = jax.tree.map(lambda x: _rows(x, near), seen)
-            keys, values, blocks, is_real = seen
+                keys, values = (jax.vmap(_rows, (1, None), 1)(x, near) for x in (keys, values))
+                blocks, is_real = _rows(blocks, near), _rows(is_real, near)
             is_seen = (is_real & (near < place)) | (near == place)
             penalty = abs(blocks - block)[:, None] * slopes[:, None]
             bias = jnp.where(is_seen[:, None], -penalty, -jnp.inf)[:, :, None]
-            parts = query[:, :, None], keys.transpose(0, 2, 3, 1), values.swapaxes(1, 2)
-            q, k, v = (lax.collapse(each, 0, 2) for each in parts)
-            return attend(q, k, v, bias, (len(query), model.heads), model.sink)[0][:, :, 0]
+            q, k, v = (lax.collapse(each, 0, 2) for each in (query[:, :, None], keys, values))
+            return attend(q, k.swapaxes(1, 2), v, bias, (len(query), model.heads), model.sink)[0][
+                :, :, 0
+            ]
 
         # No score is further than `most` from 0, and a token sees itself with no penalty.
         most = _ROUNDING * _length(query) * held.longest / math.sqrt(query.shape[-1])
@@ -140,8 +142,8 @@ def _written(held: _Layer, keys: Array, values: Array, start: Array) -> _Layer:
     # A weight of 0 does not hide a value that is not finite.
     lengths = jnp.where(jnp.isfinite(values).all(axis=-1), _length(keys), jnp.inf)
     return _Layer(
-        lax.dynamic_update_slice_in_dim(held.keys, keys, start, axis=1),
-        lax.dynamic_update_slice_in_dim(held.values, values, start, axis=1),
+        lax.dynamic_update_slice_in_dim(held.keys, keys.swapaxes(1, 2), start, axis=2),
+        lax.dynamic_update_slice_in_dim(held.values, values.swapaxes(1, 2), start, axis=2),
         jnp.maximum(held.longest, lengths.max(axis=1)),
     )
 
