@@ -9,7 +9,7 @@ import pytest
 
 import cotjax
 from cotjax.sequence import generation, groups
-from cotjax.sequence.architectures import columns, nearby
+from cotjax.sequence.architectures import nearby, parts
 from cotjax.sequence.conformance import parameter_shapes
 from cotjax.sequence.planning import plan_run
 from cotjax.sequence.spelling import NO_LABEL
@@ -18,6 +18,11 @@ from cotjax.sequence.training import as_batches, draw_block
 
 class Unwindowed(cotjax.Transformer):
     """A subclass attends to its whole cache."""
+
+
+@pytest.fixture
+def columns_always(monkeypatch):
+    monkeypatch.setattr(parts, "_LEAST_COLUMNS", 1)
 
 
 def random_weights(model, scale=0.4):
@@ -45,8 +50,7 @@ def assert_same_gradients(fast, plain, params):
         ({"positions": "absolute"}, None),
     ],
 )
-def test_a_transformer_by_columns_has_the_same_gradients(options, places, monkeypatch):
-    monkeypatch.setattr(columns, "_LEAST_BATCH", 1)
+def test_a_transformer_by_columns_has_the_same_gradients(options, places, columns_always):
     model = cotjax.Transformer(vocabulary=7, width=8, heads=2, **options)
     tokens, ids = np.random.default_rng(1).integers(0, 7, (2, 3, 5))
     at = np.s_[:] if places is None else (np.arange(3)[:, None], np.array(places))
@@ -57,7 +61,7 @@ def test_a_transformer_by_columns_has_the_same_gradients(options, places, monkey
     )
 
 
-def test_an_lstm_by_columns_has_the_same_gradients():
+def test_an_lstm_by_columns_has_the_same_gradients(columns_always):
     model = cotjax.architecture("lstm", 3, width=8, layers=2)
     tokens = np.random.default_rng(1).integers(0, 3, (2, 6))
     assert_same_gradients(
@@ -86,18 +90,15 @@ def test_windows_give_what_full_attention_gives_for_any_weights_and_ids(options)
     length, steps = 1000, 40
     prompts = [random.integers(0, 6, length), random.integers(0, 6, length - 9)]
     for prompt in prompts:
-        prompt[3] = 6  # a token that no later one resembles
+        prompt[330] = 6  # the only one of its kind, just outside the narrowest window
     chain = np.r_[:length, 500 : 500 + steps]
     assert nearby.nearby_reader(model, chain[None]) and not nearby.nearby_reader(full, chain[None])
-    for sharpness, ids in (
-        (1, chain),
-        (20, chain),
-        (80, chain),
-        (1, chain // 400),
-        (1, 7 * chain % 331),
-    ):
+    cases = (1, chain), (20, chain), (80, chain), (1, chain // 400), (1, 7 * chain % 331)
+    for sharpness, ids in cases:
+        # In the first head, every query seeks the key of that token.
         params = random_weights(model)
-        params["blocks"][-1]["qkv"][:, :8] *= sharpness
+        params["tokens"][:, :2] = [[0, 2]] * 6 + [[9, 0]]
+        params["blocks"][0]["qkv"][[1, 0], [0, 4]] = sharpness
         found, expected = (
             cotjax.generate(each, params, prompts, steps, ids=ids, log_probabilities=True)
             for each in (model, full)

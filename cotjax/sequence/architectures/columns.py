@@ -21,12 +21,7 @@ from cotjax.tasks.cells import lookup
 if TYPE_CHECKING:
     from cotjax.sequence.architectures.transformer import Transformer
 
-_LEAST_BATCH, _MOST_TOKENS = 64, 32
-
-
-def suits_columns(count: int, length: int) -> bool:
-    """Whether this form is the faster one for such a batch."""
-    return jax.default_backend() == "cpu" and count >= _LEAST_BATCH and length <= _MOST_TOKENS
+MOST_TOKENS = 24  # beyond these, matrix products are the faster way to attend
 
 
 def logits_by_columns(

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from cotjax.sequence.architectures.parts import Sized, matrix, times_columns
+from cotjax.sequence.architectures.parts import Sized, matrix, suits_columns, times_columns
 from cotjax.sequence.derived import Recurrent
 from cotjax.step.model import Params
 from cotjax.tasks.cells import lookup
@@ -99,7 +99,8 @@ class LSTM(_Network):
 
     def training_logits(self, params: Params, tokens: Array, ids: Array | None = None) -> Array:
         """With a column for each sequence, a layer is one product and a gate is contiguous."""
-        if self.vocabulary > self.width // 2:  # one-hot tokens would cost more than this saves
+        # Long one-hot vectors would cost more than this saves.
+        if self.vocabulary > self.width // 2 or not suits_columns(len(tokens)):
             return self.apply(params, tokens)
         zeros = jnp.zeros((self.width, len(tokens)), params["readout"].dtype)
         matrices = [

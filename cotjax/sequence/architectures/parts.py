@@ -16,7 +16,7 @@ from cotjax.step.model import Params
 from cotjax.tasks.cells import lookup
 
 NORM_EPSILON = 1e-6
-_FEW_TOKENS = 128
+_FEW_TOKENS, _LEAST_COLUMNS = 128, 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +66,11 @@ def rotate(x: Array, ids: Array, axis: int = -1) -> Array:
     angles = ids * jnp.expand_dims(rates, range(1, x.ndim - axis % x.ndim))
     cos, sin = jnp.cos(angles), jnp.sin(angles)
     return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], axis)
+
+
+def suits_columns(count: int) -> bool:
+    """Whether so many sequences train faster with the batch as the last axis."""
+    return jax.default_backend() == "cpu" and count >= _LEAST_COLUMNS
 
 
 def times_columns(weights: Array, columns: Array) -> Array:

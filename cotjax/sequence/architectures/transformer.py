@@ -12,8 +12,15 @@ from jax import Array, lax
 
 from cotjax.choices import POSITIONS
 from cotjax.errors import InputError, listing, whole_number
-from cotjax.sequence.architectures.columns import logits_by_columns, suits_columns
-from cotjax.sequence.architectures.parts import Sized, head_width, matrix, norm, rotate
+from cotjax.sequence.architectures.columns import MOST_TOKENS, logits_by_columns
+from cotjax.sequence.architectures.parts import (
+    Sized,
+    head_width,
+    matrix,
+    norm,
+    rotate,
+    suits_columns,
+)
 from cotjax.sequence.layouts import Layout
 from cotjax.sequence.model import State, at_places
 from cotjax.sequence.modes import Mode
@@ -144,8 +151,8 @@ class Transformer(Sized):
     def labelled_logits(
         self, params: Params, tokens: Array, ids: Array | None, places: Array | None
     ) -> Array:
-        # A subclass may compute something else.
-        if type(self) is not Transformer or not suits_columns(*tokens.shape):
+        is_faster = suits_columns(len(tokens)) and tokens.shape[1] <= MOST_TOKENS
+        if not is_faster or type(self) is not Transformer:  # a subclass may compute something else
             return at_places(self.apply(params, tokens, ids), places)
         self.require_room(tokens.shape[1])
         ids = jnp.arange(tokens.shape[1]) if ids is None else ids
