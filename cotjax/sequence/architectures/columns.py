@@ -85,16 +85,20 @@ _attend.defvjp(_forward, _backward)
 
 def _match(queries: Array, keys: Array) -> Array:
     """[H, D, T, B] and [H, D, S, B] to scaled products [H, T, S, B]."""
-    return (queries[:, :, :, None] * keys[:, :, None]).sum(axis=1) / math.sqrt(keys.shape[1])
+    return _summed(queries[:, :, :, None], keys[:, :, None], 1) / math.sqrt(keys.shape[1])
 
 
 def _blend(shares: Array, values: Array) -> Array:
     """[H, T, S, B] and [H, D, S, B] to [H, D, T, B]."""
-    return (shares[:, None] * values[:, :, None]).sum(axis=3)
+    return _summed(shares[:, None], values[:, :, None], 3)
 
 
 def _spread(shares: Array, asked: Array) -> Array:
     """[H, T, S, B] and [H, D, T, B] to [H, D, S, B]."""
-    # Into a reduction XLA would fuse the making of `shares`, and repeat that D times.
-    terms = (shares[:, None, t] * asked[:, :, t, None] for t in range(asked.shape[2]))
+    return _summed(shares[:, None], asked[:, :, :, None], 2)
+
+
+def _summed(a: Array, b: Array, axis: int) -> Array:
+    """`(a * b).sum(axis)`, term by term. For a reduction XLA stores or recomputes far more."""
+    terms = map(jnp.multiply, jnp.unstack(a, axis=axis), jnp.unstack(b, axis=axis))
     return functools.reduce(jnp.add, terms)
