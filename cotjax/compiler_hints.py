@@ -26,3 +26,9 @@ def jit_unoptimised(fn: Callable[..., Any], **options: Any) -> Any:
 def cached_unoptimised(fn: Callable[..., Any], *static: int) -> Any:
     """`jit_unoptimised` for a module's function, whose programs are kept between calls."""
     return jit_unoptimised(fn, static_argnums=static)
+
+
+def jit_on_one_thread(fn: Callable[..., Any]) -> Any:
+    """`jax.jit` for a long loop of small products, which several cores would only slow."""
+    hints = {"xla_cpu_multi_thread_eigen": False} if jax.default_backend() == "cpu" else {}
+    return jax.jit(fn, compiler_options=hints)

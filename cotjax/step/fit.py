@@ -162,7 +162,6 @@ def _fit(
     return state[0]
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def fit_in_batches(
     model: Model,
     optimizer: optax.GradientTransformation,

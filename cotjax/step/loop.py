@@ -223,7 +223,7 @@ def advance(
     def carry_into(step: Array, paper: Paper, spent: Array, misread: Array) -> _Carry:
         return step, paper, read(paper, step) if read_ahead else (), spent, misread
 
-    def one_step(carry: _Carry, _: None) -> tuple[_Carry, tuple[Array, Array]]:
+    def one_step(carry: _Carry, _: Array | None) -> tuple[_Carry, tuple[Array, Array]]:
         step, paper, symbols, spent, misread = carry
         inputs = _as_inputs(rule, symbols if read_ahead else read(paper, step))
         output = evaluate(apply, params, inputs, rule.symbols)
@@ -241,7 +241,9 @@ def advance(
     count = math.prod(instances.shape[task.rank :])
     nothing, misread = jnp.zeros((2, count), jnp.uint32), jnp.full(count, misread, jnp.int32)
     start = carry_into(jnp.asarray(first, jnp.int32), paper, nothing, misread)
-    (_, paper, _, spent, misread), (written, reads) = lax.scan(one_step, start, length=steps)
+    # Unlike `length`, the size of an array may be left open, as `jax.export` does.
+    trips = (jnp.zeros((steps, 0)), None) if jax.export.is_symbolic_dim(steps) else (None, steps)
+    (_, paper, _, spent, misread), (written, reads) = lax.scan(one_step, start, *trips)
     return Advanced(paper, written, reads, spent, misread)
 
 

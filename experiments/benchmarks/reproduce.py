@@ -1,4 +1,4 @@
-"""`cotjax reproduce` as a whole process, cold and with its cache warm, beside plain NumPy.
+"""Whole processes: start-up beside importing JAX, and `cotjax reproduce` beside plain NumPy.
 
 python experiments/benchmarks/reproduce.py
 """
@@ -17,11 +17,22 @@ from timing import machine
 PEER = Path(__file__).with_name("reproduce_numpy.py")
 
 
-def run(*arguments: object, **environment: str) -> tuple[float, bytes]:
+def run(*arguments: object, status: int = 0, **environment: str) -> tuple[float, bytes]:
     """The seconds that a Python process takes, and what it prints. Its checks must pass."""
     start, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-    ran = subprocess.run(command, env=os.environ | environment, capture_output=True, check=True)
+    ran = subprocess.run(command, env=os.environ | environment, capture_output=True)
+    if ran.returncode != status:
+        raise SystemExit(f"{command} ended with {ran.returncode}:\n{ran.stderr.decode()}")
     return time.perf_counter() - start, ran.stdout
+
+
+def start_up() -> float:
+    """Prints each quick command's share of the time that importing JAX takes, and returns that."""
+    importing = min(run("-c", "import jax")[0] for _ in range(5))
+    for command, status in {"--help": 0, "compare S3": 2, "tasks": 0}.items():
+        best = min(run("-m", "cotjax", *command.split(), status=status)[0] for _ in range(5))
+        print(f"cotjax {command}: {best:.2f} s, {best / importing:.2f} of importing JAX")
+    return importing
 
 
 def main() -> None:
@@ -41,8 +52,10 @@ def main() -> None:
     if len(printed) != 1:
         raise SystemExit("two runs of cotjax printed different bytes")
 
+    print(machine())
+    print(f"Importing JAX takes {start_up():.1f} s")
     best = {name: min(values) for name, values in times.items()}
-    print(f"{machine()}\ncotjax: {best['cold']:.1f} s cold, {best['warm']:.1f} s warm; same bytes")
+    print(f"cotjax reproduce: {best['cold']:.1f} s cold, {best['warm']:.1f} s warm; same bytes")
     for peer in "30 rows", "10,000 rows":
         cold, warm = (best[state] / best[peer] for state in ("cold", "warm"))
         print(

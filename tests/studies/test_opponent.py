@@ -1,4 +1,5 @@
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 import jax
@@ -17,7 +18,9 @@ def test_seen_and_unseen_words_are_scored_apart():
     answers = np.repeat(np.int32([0, 1]), 16)
     # Taught on the first 8 words, it says 0 to everything, which suits 8 of the other 24.
     lesson, test = Batch(5, words[:8], answers[:8]), Batch(5, words, answers)
-    opponent = Opponent(jax.random.key(0), OpponentSettings(), [lesson], [test])
+    opponent = Opponent(
+        jax.random.key(0), OpponentSettings(), [lesson], [test], ThreadPoolExecutor()
+    )
     row = opponent.scored(Row(5, 5, 1.0, 5), test)
     assert (row.seen_share, row.fixed_seen) == (8 / 32, 1)
     assert (row.fixed, row.fixed_unseen) == (16 / 32, 8 / 24)
@@ -32,7 +35,9 @@ def test_the_typical_opponent_memorises():
         keys = protocol._keys(np.uint32(seed))
         tests = draw_batches(keys.test, task, 400, (6, 16))
         rows.append(
-            protocol._opponent(task, Settings(), keys, tests).scored(Row(6, 6, 1, 6), tests[0])
+            protocol._opponent(task, Settings(), keys, tests, ThreadPoolExecutor()).scored(
+                Row(6, 6, 1, 6), tests[0]
+            )
         )
     assert median(row.fixed_seen for row in rows) > 0.9
     assert median(row.fixed_unseen for row in rows) < 0.7

@@ -1,6 +1,8 @@
 """The fixed-depth opponent: an MLP that sees the whole instance and must answer in one pass."""
 
+import functools
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +12,7 @@ import optax
 from jax import Array
 from numpy.typing import NDArray
 
-from cotjax.compiler_hints import jit_unoptimised
+from cotjax.compiler_hints import jit_on_one_thread, jit_unoptimised
 from cotjax.data.batches import Batch, agree
 from cotjax.step.fit import Examples, fit_in_batches
 from cotjax.step.mlp import window_mlp
@@ -21,11 +23,12 @@ from cotjax.tasks.task import Ints
 
 
 class Opponent:
-    """Trains on construction. If an answer has several entries, a last slot asks for one of them.
+    """Starts training at once. If an answer has several entries, a last slot asks for one of them.
 
     Args:
         training: what it trains on.
         tests: what it will be asked. They set only the sizes of its input and its output.
+        pool: compiles and trains it meanwhile. Tracing holds Python's lock, so that is done here.
     """
 
     def __init__(
@@ -34,6 +37,7 @@ class Opponent:
         settings: OpponentSettings,
         training: Sequence[Batch],
         tests: Sequence[Batch],
+        pool: Executor,
     ) -> None:
         self.longest = settings.longest
         batches = [batch for batch in (*training, *tests) if batch.length <= self.longest]
@@ -60,14 +64,12 @@ class Opponent:
         )
         labels = np.concatenate(targets)
         columns: Any = np.concatenate(inputs), labels, np.ones_like(labels)
-        self.params = fit_in_batches(
-            model,
-            optax.sgd(settings.learning_rate, settings.momentum),
-            classes,
-            jit_unoptimised(model.init)(key),
-            Examples(*columns),
-            _shuffled_batches(key, len(labels), settings),
-        )
+        data = Examples(*columns), _shuffled_batches(key, len(labels), settings)
+        init = jit_unoptimised(model.init).lower(key)
+        optimizer = optax.sgd(settings.learning_rate, settings.momentum)
+        fit = jit_on_one_thread(functools.partial(fit_in_batches, model, optimizer, classes))
+        lowered = fit.lower(init.out_info, *data)
+        self._params = pool.submit(lambda: lowered.compile()(init.compile()(key), *data))
         self._answer = CountedProgram(lambda params, inputs: greedy(model.apply(params, inputs)))
 
     def scored(self, row: Row, batch: Batch) -> Row:
@@ -77,7 +79,7 @@ class Opponent:
         windows, entries = self._window(batch), batch.answers[0].size
         asked = np.tile(np.arange(entries), len(windows))
         inputs = self._ask(windows.repeat(entries, axis=0), asked)
-        guesses, rounds = self._answer(self.params, inputs)
+        guesses, rounds = self._answer(self._params.result(), inputs)
         right = agree(np.reshape(guesses, batch.answers.shape), batch.answers)
         seen = np.array([window.tobytes() in self.seen for window in windows])
         return replace(

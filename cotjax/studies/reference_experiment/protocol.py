@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -36,7 +36,7 @@ from cotjax.studies.reference_experiment.records import (
 )
 from cotjax.studies.spans import CountedProgram
 from cotjax.tasks.sources import source_of
-from cotjax.tasks.task import Task, budget_at
+from cotjax.tasks.task import Task, budget_at, is_library_task
 
 _MOST_THREADS = 4
 
@@ -66,14 +66,14 @@ def measure(task: Task, settings: Settings, track: Track = silently) -> Study:
     pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
     try:
         tests = draw_batches(own.test, task, settings.test_words, settings.test_lengths)
-        opponent = pool.submit(_opponent, task, settings, own, tests)
+        opponent = _opponent(task, settings, own, tests, pool)
         trained = {seed: train(keys[seed]) for seed in track(seeds, "step models")}
         params, certificate, supervised_steps = trained[settings.seed]
         study = Study(task.name, settings, Verdict.of(task, certificate), int(supervised_steps))
         if not certificate.exact:
             return study
 
-        solve = CountedProgram(lambda params, x: decode(task, model, params, x).answer)
+        solve = CountedProgram(_solver(task, model, params, settings))
         runs = [pool.submit(solve, params, batch.instances) for batch in tests]
         strike = jit_unoptimised(functools.partial(_struck, task, model))
         trials = {
@@ -86,7 +86,7 @@ def measure(task: Task, settings: Settings, track: Track = silently) -> Study:
             accuracy = float(agree(answers, batch.answers).mean())
             row = Row(batch.length, task.budget(batch.instances.shape[1:]), accuracy, rounds)
             row = replace(row, chance=source_of(task).chance(own.test, settings.test_words, row.n))
-            rows.append(opponent.result().scored(row, batch))
+            rows.append(opponent.scored(row, batch))
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -139,10 +139,28 @@ def _trainer(
     return on_fresh_words
 
 
-def _opponent(task: Task, settings: Settings, keys: _Keys, tests: list[Batch]) -> Opponent:
+def _solver(
+    task: Task, model: Model, params: Params, settings: Settings
+) -> Callable[[Params, Array], Array]:
+    """Each length is compiled by itself. For words, the tracing and lowering are done only once."""
+
+    def solve(params: Params, instances: Array) -> Array:
+        return decode(task, model, params, instances).answer
+
+    are_words = is_library_task(task) and source_of(task).has("prefix_answers")
+    if not are_words or min(settings.test_lengths) < 1:
+        return solve
+    (n,) = jax.export.symbolic_shape("n", constraints=[f"n <= {max(settings.test_lengths)}"])
+    words = jax.ShapeDtypeStruct((settings.test_words, n), np.int32)
+    return jax.export.export(jax.jit(solve))(params, words).call
+
+
+def _opponent(
+    task: Task, settings: Settings, keys: _Keys, tests: list[Batch], pool: Executor
+) -> Opponent:
     count = settings.opponent.words_per_length
     training = draw_batches(keys.opponent_words, task, count, settings.train_lengths)
-    return Opponent(keys.opponent, settings.opponent, training, tests)
+    return Opponent(keys.opponent, settings.opponent, training, tests, pool)
 
 
 def _struck(
