@@ -98,7 +98,7 @@ class ChainScores:
                 self.missing.append(_listed(reply, number, reply.flaw or str(flaw)))
         else:
             self.first_errors.append(self.counts.add(written, followed, true.due, cluster))
-            self.unfaithful += answer not in (followed.answer, EMPTY)
+            self.unfaithful += answer not in (followed.answer, EMPTY, None)
             self.readable = self.readable or max(written, default=-1) >= 0
         self.are_right.append(is_right := checked.is_right)
         self.right += is_right

@@ -46,6 +46,7 @@ def state_tracking(
     # Inspect cuts a value at its commas, as in dyck:2,3, and reads each piece as YAML.
     task = ",".join(map(str, task)) if isinstance(task, list) else task
     if not hasattr(task, "fingerprint"):
+        start = None if start is None else str(start)
         task = load_task(str(task), start=start, max_steps=max_steps)
     given = lengths if isinstance(lengths, list | tuple | range) else str(lengths).split(",")
     sizes: list[Any] = [int(n) if str(n).strip().isdecimal() else n for n in given]

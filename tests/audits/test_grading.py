@@ -188,6 +188,10 @@ def test_the_rule_never_answers_for_lines_that_cannot_be_used(name, junk, last):
                 0,
             ]
         assert rewards(task, row, {"states": row["states"]}) == [1, 1]
+    found = cotjax.audit(
+        task, [row | {"reply": {"states": [junk] * (len(row["states"]) - 1) + [last]}}]
+    )
+    assert found.unfaithful == 0
     assert cotjax.ask(task, lambda chat: junk, modes=["step"], lengths=[4]).rows[0].accuracy == 0
 
 
