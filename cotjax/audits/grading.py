@@ -75,9 +75,13 @@ def require_same_task(reader: ChainReader, name: str, row: Mapping[str, Any]) ->
         return
     other = printable(row["task"], 80)
     try:
-        checked = check_block(reader, reader.word(row["input"]), located_block(row["solution"])[0])
-    except (InputError, KeyError):
-        if other == name or "input" not in row:  # a user's script may have changed the row
+        given, block = row["input"], located_block(row["solution"])[0]
+    except (*UNREADABLE_ERRORS, KeyError):  # a user's own row, with the same names
+        return
+    try:
+        checked = check_block(reader, reader.word(given), block)
+    except InputError:
+        if other == name:  # a user's script may have changed the row
             return
     else:
         if checked.is_right and checked.followed is checked.true:

@@ -15,6 +15,7 @@ from cotjax.errors import InputError
 from cotjax.tasks.spelling import symbol_name
 
 NO_REPLY = "it has no reply"
+_GEMINI_PARTS = "request", "response", "error", "status"
 
 
 class HoldsTextsError(Exception):
@@ -106,7 +107,10 @@ def question_in(record: Record) -> Reply:
     prompt = next(filter(None, map(_prompt_in, texts)), None)
     if prompt and (given is None or _prompt_in(given)):
         given = asked_in(prompt)
-    names = map(_name, [*map(fields.get, ID_KEYS), metadata.get("key")])
+    # Gemini's id is a "key", which in a user's own row may well be the answer key.
+    is_gemini = any(isinstance(fields.get(part), dict) for part in _GEMINI_PARTS)
+    keys = [fields.get("key"), metadata.get("key")] if is_gemini else []
+    names = map(_name, [*map(fields.get, ID_KEYS), *keys])
     return Reply(
         record.place,
         id=next(filter(None, names), None),
@@ -131,12 +135,19 @@ def _texts(fields: dict[str, Any]) -> list[Any]:
     """The fields that hold a reply, or in a batch's results the reason that there is none."""
     if isinstance(result := fields.get("result"), dict) and result.get("type") in RESULTS:
         return [result]
-    if "request" in fields and isinstance(status := fields.get("status"), str) and status:
-        return [{"error": status}]  # Gemini's, on Vertex AI
-    if "candidates" in fields:
-        return [fields]
-    values = (value for name, value in fields.items() if name.lower() in REPLY_KEYS)
-    return [value for value in values if not _is_solution(value)]
+    named = (value for name, value in fields.items() if name.lower() in REPLY_KEYS)
+    values = [value for value in named if not _is_solution(value)]
+    # A user's own log may have these names too, so they count only in Gemini's own shape.
+    request, status, candidates = map(fields.get, ("request", "status", "candidates"))
+    is_from_vertex = isinstance(request, dict) and "contents" in request
+    if is_from_vertex and status and not (any(values) or chain_in(fields)):
+        return [{"error": status}]
+    is_gemini = isinstance(candidates, list) and any(map(_is_candidate, candidates))
+    return [*values, fields] if is_gemini else values
+
+
+def _is_candidate(value: Any) -> bool:
+    return isinstance(value, dict) and ("content" in value or "finishReason" in value)
 
 
 def _is_solution(value: Any) -> bool:

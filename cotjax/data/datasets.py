@@ -17,8 +17,7 @@ Meaning = TypeVar("Meaning")
 
 # Where a user's script puts a model's reply, beside the row that it was asked.
 REPLY_KEYS = ("response", "reply", "completion", "output")
-# OpenAI's batch output has the first two, and its "id" is the server's own. Gemini's has "key".
-ID_KEYS = ("custom_id", "id", "key")
+ID_KEYS = ("custom_id", "id")  # a batch's output has both, and its "id" is the server's own
 
 _LABELLED_WORD = re.compile(r'("?)([^\t]*)\1\t *\1(TRUE|FALSE)\1\s*', re.IGNORECASE)
 _TOTALS = re.compile(

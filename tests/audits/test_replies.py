@@ -352,3 +352,27 @@ def test_without_inspect_its_logs_name_the_extra(cli, tmp_path, monkeypatch):
     (tmp_path / "run.eval").write_bytes(b"PK")
     ran = cli("audit", "Z3", tmp_path)
     assert ran.status == 2 and 'pip install ".[inspect]"' in ran.err
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"request": "r1", "status": "ok"},
+        {"request": {"contents": []}, "status": "ok"},
+        {"candidates": ["0", "1", "2"]},
+        {"candidates": 3},
+        {"task": "sums", "solution": "Add them up."},
+        {"result": {"type": ["list"]}},
+        {"key": "B"},
+    ],
+)
+@pytest.mark.parametrize("is_text", [True, False])
+def test_a_users_own_columns_are_not_taken_for_a_tools(columns, is_text):
+    prompts = cotjax.problems(Z3, 12, 3)
+    blocks = [{"states": row["states"]} for row in prompts]
+    replies = [{"reply": json.dumps(block)} for block in blocks] if is_text else blocks
+    rows = [{"input": p["input"]} | r | columns for p, r in zip(prompts, replies, strict=True)]
+    for asked in None, prompts:
+        found = cotjax.audit(Z3, rows, prompts=asked)
+        assert (found.chains, found.accuracy, found.steps) == (3, 1, 36)
+    assert cotjax.grade(Z3, rows[0], blocks[0]).correct
