@@ -64,14 +64,14 @@ class ClusteredShare:
         n, least, most = self._clusters.get(cluster, (0, 0, 0))
         self._clusters[cluster] = n + trials, least + hits, most + hits + unknown
 
-    def add_each(self, clusters: Sequence[Hashable], trials: int, hits: int = 0) -> None:
+    def add_each(self, clusters: Sequence[Hashable], trials: int, hits: Sequence[int]) -> None:
         """`add` to each of many clusters, which is quick if they are all new."""
-        new = dict.fromkeys(clusters, (trials, hits, hits))
+        new = {cluster: (trials, n, n) for cluster, n in zip(clusters, hits, strict=True)}
         if len(new) == len(clusters) and self._clusters.keys().isdisjoint(clusters):
             self._clusters |= new
         else:
-            for cluster in clusters:
-                self.add(cluster, trials, hits)
+            for cluster, n in zip(clusters, hits, strict=True):
+                self.add(cluster, trials, n)
 
     def interval(self, most: int | None = None) -> tuple[float, float]:
         """At 95%, whichever way the unknown trials went. There must have been a trial."""

@@ -1,4 +1,4 @@
-"""Score an automaton's bare chains a block at a time, so that the right ones cost little."""
+"""Score an automaton's bare chains a block at a time, which is far quicker than singly."""
 
 import struct
 from collections import defaultdict
@@ -7,17 +7,18 @@ from operator import itemgetter
 
 import numpy as np
 
-from cotjax.audits.grading import check_states
 from cotjax.audits.replies import Reply
-from cotjax.audits.scoring import ChainScores, is_rare
+from cotjax.audits.scoring import ChainBlock, ChainScores, is_rare
 from cotjax.tasks.automata.word_reader import WordReader
-from cotjax.tasks.names import looked_up
+from cotjax.tasks.task import Ints
+from cotjax.tasks.text import EMPTY, UNREADABLE
 
 _BLOCK_STEPS = 1 << 16
+_FEW_WORDS = 32
 
 Numbered = tuple[int, Reply]
 # A chain's number, its word's hash, its word and states as packed ids, and the id of its answer.
-_Packed = tuple[int, int, bytes, int | None]
+_Packed = tuple[int, int, bytes, int]
 
 
 def without_bare_chains(replies: Iterable[Numbered], scores: ChainScores) -> Iterator[Numbered]:
@@ -34,11 +35,15 @@ def without_bare_chains(replies: Iterable[Numbered], scores: ChainScores) -> Ite
             yield number, reply
             continue
         try:
-            word, answer = itemgetter(*given)(tokens), reader.answer(reply.chain, n)
-            ids = struct.pack(f"{n}i", *word) + struct.pack(f"{n}i", *itemgetter(*written)(states))
+            word, chain = itemgetter(*given)(tokens), itemgetter(*written)(states)
+            answer = reader.answer(reply.chain, n)
         except (KeyError, TypeError, ValueError, RecursionError):
+            answer = UNREADABLE
+        if answer in (UNREADABLE, EMPTY):
             yield number, reply
             continue
+        ids = struct.pack(f"{n}i", *word) + struct.pack(f"{n}i", *chain)
+        answer = reader.answer_of[chain[-1]] if answer is None else answer
         by_length[n].append((number, hash(word), ids, answer))
         if (steps := steps + n) > _BLOCK_STEPS:
             _score(reader, by_length, scores)
@@ -47,22 +52,35 @@ def without_bare_chains(replies: Iterable[Numbered], scores: ChainScores) -> Ite
 
 
 def _score(reader: WordReader, by_length: dict[int, list[_Packed]], scores: ChainScores) -> None:
-    task = reader.task
+    task, answer_of = reader.task, np.array(reader.answer_of)
     while by_length:
-        n, block = by_length.popitem()
-        ids = np.frombuffer(b"".join(chain[2] for chain in block), np.intc).reshape(-1, 2, n)
-        words, states = ids[:, 0], ids[:, 1]
-        entries = np.insert(states[:, :-1], 0, task.start, axis=1) * len(task.tokens) + words
-        follows = (task.rule.table.take(entries) == states).all(axis=1).tolist()
-        numbers, hashes, _, answers = zip(*block, strict=True)
-        clusters = hashes if is_rare(reader, n) else numbers
-        due, right = np.take(reader.answer_of, states[:, -1]).tolist(), []
-        for row, answer in enumerate(answers):
-            if follows[row] and answer in (None, due[row]):
-                right.append(row)
-            else:
-                word, written = ids[row].tolist()
-                checked = check_states(reader, word, reader.follow(word), written, answer)
-                scores.add_checked(Reply(""), numbers[row], clusters[row], checked)
-        parts = (looked_up(part, right) for part in (numbers, clusters, due))
-        scores.add_right(entries[right], *parts)
+        n, chains = by_length.popitem()
+        numbers, hashes, packed, answers = zip(*chains, strict=True)
+        words, written = np.frombuffer(b"".join(packed), np.intc).reshape(-1, 2, n).swapaxes(0, 1)
+        entries = np.insert(written[:, :-1], 0, task.start, axis=1) * len(task.tokens) + words
+        due, true = task.rule.table.take(entries), written.copy()
+        has_error = (written != due).any(axis=1)
+        true[has_error] = _true_states(reader, words[has_error])
+        scores.add_block(
+            ChainBlock(
+                numbers,
+                hashes if is_rare(reader, n) else numbers,
+                written,
+                due,
+                true,
+                entries,
+                answers=np.array(answers),
+                led_to=answer_of[written[:, -1]],
+                true_answers=answer_of[true[:, -1]],
+            )
+        )
+
+
+def _true_states(reader: WordReader, words: Ints) -> Ints:
+    """Step through all words at once, unless they are too few to repay NumPy's cost for a call."""
+    if len(words) < _FEW_WORDS:
+        return np.reshape([reader.follow(word).due for word in words.tolist()], words.shape)
+    table, states = reader.task.rule.table, [np.full(len(words), reader.task.start)]
+    for tokens in words.T:
+        states.append(table[states[-1], tokens])
+    return np.array(states[1:]).T

@@ -54,16 +54,10 @@ def check_block(reader: ChainReader, word: list[int], block: Row) -> Checked:
     true, answer = reader.follow(word), None
     try:
         answer = reader.answer(block, len(word))
-        return check_states(reader, word, true, reader.chain(block, len(true.due)), answer)
+        written = reader.chain(block, len(true.due))
+        followed = true if written == true.due else reader.follow(word, written)
     except UNREADABLE_ERRORS as error:
         return Checked(true, answer, flaw=str(error))
-
-
-def check_states(
-    reader: ChainReader, word: list[int], true: Followed, written: list[int], answer: int | None
-) -> Checked:
-    """The same, once the block has been read."""
-    followed = true if written == true.due else reader.follow(word, written)
     if answer is None and followed.is_earned:  # or else the rule would answer for the model
         answer = followed.answer
     return Checked(true, answer, written, followed)

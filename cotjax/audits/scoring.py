@@ -1,8 +1,9 @@
-"""Score a model's chains one at a time: their answers, and through `StepCounts` their steps."""
+"""Score a model's chains: their answers, and through `StepCounts` their steps."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cotjax.audits.blocks import Question, located_block
 from cotjax.audits.grading import UNREADABLE_ERRORS, Checked, check_block
@@ -25,6 +26,25 @@ class ListedChain:
     place: str
     reason: str
     id: str | None = None
+
+
+class ChainBlock(NamedTuple):
+    """Chains of one length, without ids, in which every state and answer is one of the task's.
+
+    Attributes:
+        written: int[chains, length], like `due` and `entries` of `Followed`, and the `true` states.
+        answers: int[chains], like those that the written states have `led_to`, and the true ones.
+    """
+
+    numbers: Sequence[int]
+    clusters: Sequence[int]
+    written: Ints
+    due: Ints
+    true: Ints
+    entries: Ints
+    answers: Ints
+    led_to: Ints
+    true_answers: Ints
 
 
 class ChainScores:
@@ -61,30 +81,31 @@ class ChainScores:
             word = self._word(reply)
         except UNREADABLE_ERRORS as error:
             # A damaged record of what was asked says nothing about the model.
-            self.add_checked(reply, number, reply.id or number, Checked(_NO_CHAIN, flaw=str(error)))
+            self._add_checked(
+                reply, number, reply.id or number, Checked(_NO_CHAIN, flaw=str(error))
+            )
             return
         try:
             checked = check_block(self.reader, word, self._block(reply, number, word))
         except UNREADABLE_ERRORS as error:
             checked = Checked(self.reader.follow(word), flaw=str(error))
-        self.add_checked(reply, number, self._cluster(reply, number, word), checked)
+        self._add_checked(reply, number, self._cluster(reply, number, word), checked)
 
-    def add_right(
-        self, entries: Ints, numbers: list[int], clusters: list[int], answers: list[int]
-    ) -> None:
-        """Count chains of one length that have no id and no flaw. `entries` has a row for each."""
-        count, length = entries.shape
+    def add_block(self, block: ChainBlock) -> None:
+        """Count many chains as `add` would."""
+        numbers, clusters, written, due, true, entries, answers, led_to, true_answers = block
+        are_right = (answers == true_answers).tolist()
         self.numbers += numbers
-        self.ids += [None] * count
-        self.first_errors += [None] * count
-        self.answers += answers
-        self.are_right += [True] * count
-        self.right, self.readable = self.right + count, self.readable or count > 0
-        self.counts.add_right(entries)
-        self.accuracy.add_each(clusters, 1, 1)
-        self.counts.error_rate.add_each(clusters, length)
+        self.ids += [None] * len(numbers)
+        self.first_errors += self.counts.add_block(written, due, true, entries, clusters)
+        self.answers += answers.tolist()
+        self.are_right += are_right
+        self.right += sum(are_right)
+        self.unfaithful += int((answers != led_to).sum())
+        self.readable = True
+        self.accuracy.add_each(clusters, 1, are_right)
 
-    def add_checked(self, reply: Reply, number: int, cluster: Hashable, checked: Checked) -> None:
+    def _add_checked(self, reply: Reply, number: int, cluster: Hashable, checked: Checked) -> None:
         """Count a reply whose verdict is known."""
         self.numbers.append(number)
         self.has_words = self.has_words or checked.true is not _NO_CHAIN

@@ -6,6 +6,7 @@ import pickle
 import random
 import re
 import tracemalloc
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -250,6 +251,40 @@ def test_bare_chains_counted_in_blocks_give_the_audit_of_replies(name, monkeypat
     assert 0 < bare.accuracy < 1 and bare.errors
     assert bare.predicted_accuracy == pytest.approx(one_by_one.predicted_accuracy)
     assert replace(bare, predicted_accuracy=0) == replace(one_by_one, predicted_accuracy=0)
+
+
+@pytest.mark.parametrize("form", ["bare", "replies"])
+@pytest.mark.parametrize("count", [5, 200])
+def test_an_audits_counts_of_errors_are_those_of_a_plain_loop(form, count, monkeypatch):
+    monkeypatch.setattr("cotjax.audits.step_errors._COUNTED_AT_ONCE", 500)
+    rng, rows, firsts, healed, right = random.Random(0), [], [], 0, 0
+    by_step, by_entry = Counter(), Counter()
+    table = [[rng.randrange(4) for _ in range(3)] for _ in range(4)]
+    table[0] = [1, 2, 3]  # so that every state is reached
+    task = cotjax.automaton(lambda state, token: table[state][token], inputs=range(3))
+    for length in [3, 9] * count:
+        word, states, wrong = rng.choices(range(3), k=length), [], []
+        true, state, is_astray = 0, 0, False
+        for step, token in enumerate(word, start=1):
+            before, due = state, table[state][token]
+            state = rng.randrange(4) if rng.random() < 0.3 else due
+            if state != due:
+                healed += is_astray and before == true
+                is_astray = state != table[true][token]
+                wrong.append(step)
+                by_entry[str(before), str(token)] += 1
+            true = table[true][token]
+            states.append(str(state))
+        healed, right = healed + (is_astray and state == true), right + (state == true)
+        by_step.update(wrong)
+        firsts.append(min(wrong, default=None))
+        block = {"input": list(map(str, word)), "states": states}
+        rows.append(block if form == "bare" else {"reply": json.dumps(block)})
+    found = cotjax.audit(task, rows)
+    assert healed and (found.healed, found.accuracy) == (healed, right / len(rows))
+    assert found.first_errors == firsts
+    assert [each.errors for each in found.by_position] == [by_step[i] for i in range(1, 10)]
+    assert {(each.state, each.token): each.errors for each in found.by_transition} == by_entry
 
 
 def test_an_audits_memory_does_not_grow_with_the_replies(tmp_path):
