@@ -9,6 +9,7 @@ import numpy as np
 
 from cotjax.audits.replies import Reply
 from cotjax.audits.scoring import ChainBlock, ChainScores, is_rare
+from cotjax.tasks.automata.word_examples import WordExamples
 from cotjax.tasks.automata.word_reader import WordReader
 from cotjax.tasks.task import Ints
 from cotjax.tasks.text import EMPTY, UNREADABLE
@@ -80,7 +81,4 @@ def _true_states(reader: WordReader, words: Ints) -> Ints:
     """Step through all words at once, unless they are too few to repay NumPy's cost for a call."""
     if len(words) < _FEW_WORDS:
         return np.reshape([reader.follow(word).due for word in words.tolist()], words.shape)
-    table, states = reader.task.rule.table, [np.full(len(words), reader.task.start)]
-    for tokens in words.T:
-        states.append(table[states[-1], tokens])
-    return np.array(states[1:]).T
+    return WordExamples(reader.task).solved_on_host(words)[0]

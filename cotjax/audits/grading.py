@@ -1,4 +1,7 @@
-"""Check one reply against a task's rule. `grade`, `audit` and `ask` all decide by `check_block`."""
+"""Check one reply against a task's rule. `grade`, `audit` and `ask` all decide by `check_block`.
+
+Only `bare_chains` goes round it, for speed, and must give the same verdicts.
+"""
 
 import functools
 import json

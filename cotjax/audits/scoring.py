@@ -69,9 +69,14 @@ class ChainScores:
         self.missing: list[ListedChain] = []
         self.miscopied: list[ListedChain] = []
         self.renamed: list[ListedChain] = []
-        self.right = self.unfaithful = self.unreadable = 0
+        self.unfaithful = self.unreadable = 0
         self.readable = self.has_words = False
         self.key_sign: str | None = None
+
+    @property
+    def right(self) -> int:
+        """How many answers are right."""
+        return sum(self.are_right)
 
     def add(self, reply: Reply, number: int | None = None) -> None:
         """Count one reply, as the chain of this number or else as the next."""
@@ -100,7 +105,6 @@ class ChainScores:
         self.first_errors += self.counts.add_block(written, due, true, entries, clusters)
         self.answers += answers.tolist()
         self.are_right += are_right
-        self.right += sum(are_right)
         self.unfaithful += int((answers != led_to).sum())
         self.readable = True
         self.accuracy.add_each(clusters, 1, are_right)
@@ -122,7 +126,6 @@ class ChainScores:
             self.unfaithful += answer not in (followed.answer, EMPTY, None)
             self.readable = self.readable or max(written, default=-1) >= 0
         self.are_right.append(is_right := checked.is_right)
-        self.right += is_right
         self.accuracy.add(cluster, 1, is_right, unknown=reply.is_missing or true is _NO_CHAIN)
         self.unreadable += answer in (UNREADABLE, EMPTY)
         self.answers.append(None if answer in (UNREADABLE, EMPTY) else answer)

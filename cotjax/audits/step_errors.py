@@ -93,7 +93,8 @@ class StepCounts:
         self._uncounted.frombytes(entries.astype(np.int64).tobytes())
         if len(self._uncounted) > _COUNTED_AT_ONCE:
             self._count_pending()
-        return [step or None for step in (are_wrong.argmax(axis=1) + (errors > 0)).tolist()]
+        firsts = zip(are_wrong.argmax(axis=1).tolist(), errors.tolist(), strict=True)
+        return [step + 1 if count else None for step, count in firsts]
 
     def _count_pending(self) -> None:
         uses = np.bincount(self._uncounted, minlength=len(self._uses))
@@ -105,7 +106,7 @@ class StepCounts:
 
     def _count_errors(self, written: Ints, due: Ints, true: Ints, entries: Ints) -> None:
         length = written.shape[1]
-        chain, step = errors = np.divmod(np.flatnonzero(written != due), length)
+        chain, step = errors = np.nonzero(written != due)
         is_later = np.diff(chain, prepend=-1) == 0
         wrong_at = self._wrong_at.setdefault(length, np.zeros((2, length), np.int64))
         np.add.at(wrong_at, (is_later.astype(int), step), 1)
